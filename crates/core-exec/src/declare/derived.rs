@@ -1,0 +1,144 @@
+//! Operands that take no memory and no work of their own.
+
+use std::ops::{Bound, Range, RangeBounds};
+
+use gpu_core_graph::{Chunks, Format, View};
+
+use crate::{
+    Builder, Len, Param, Result, Row, Rows,
+    handles::OperandId,
+    operand::{Source, words_of},
+};
+
+impl Builder {
+    /// A value that is the same in every encoding. Changing it does not make a new pipeline.
+    pub fn literal<T: Row>(&mut self, value: T) -> Param<T> {
+        self.push_rows::<T>("literal".into(), T::format(), 1.into(), Source::Literal(words_of(&value))).first()
+    }
+
+    /// `value`, as it is now, in each of `len` rows.
+    pub fn constant<T>(&mut self, value: Param<T>, len: impl Into<Len>) -> Result<Rows<T>> {
+        let (operand, len) = (self.known(value.id)?, len.into());
+        self.check_has_row(operand)?;
+        self.check_len(&operand.label, len)?;
+        let label = operand.label.clone();
+        let len = self.snapshot(len);
+        let rows = self.push_rows(label, value.format, len, Source::Repeat(value.id));
+        self.watch(rows.id);
+        Ok(rows)
+    }
+
+    /// 0, 1, 2 and so on.
+    pub fn row_numbers(&mut self, len: impl Into<Len>) -> Result<Rows<u32>> {
+        let len = len.into();
+        self.check_len("row numbers", len)?;
+        let len = self.snapshot(len);
+        Ok(self.push_rows("row numbers".into(), Format::U32, len, Source::RowNumber))
+    }
+
+    /// Some of `rows`. A count is kept, so counted rows can be sliced only from their start.
+    pub fn slice<T>(&mut self, rows: Rows<T>, range: impl RangeBounds<u32>) -> Result<Rows<T>> {
+        let label = &self.known_rows(rows)?.label;
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => rows.capacity(),
+        };
+        if start > end || end > rows.capacity() {
+            return Err(self.invalid(label, format!("has {} rows, which do not include {start}..{end}", rows.capacity())));
+        }
+        if start > 0 && rows.len.count.is_some() {
+            return Err(self.invalid(label, "has a count, which would not fit the slice; take `without_count` first"));
+        }
+        let part = self.part(rows.id, start..end, 0, rows.format);
+        Ok(Rows::new(part.id, Len { capacity: end - start, ..rows.len }, rows.format))
+    }
+
+    /// The field at `offset_bytes` of each row; see [`std::mem::offset_of`].
+    pub fn field<F: Row, T>(&mut self, rows: Rows<T>, offset_bytes: usize) -> Result<Rows<F>> {
+        self.field_of(rows, offset_bytes, F::format()).map(Rows::retype)
+    }
+
+    /// [`Self::field`], for a type that is known only at run time.
+    pub fn field_of<T>(&mut self, rows: Rows<T>, offset_bytes: usize, format: Format) -> Result<Rows> {
+        let label = &self.known_rows(rows)?.label;
+        self.check_format(label, format)?;
+        let (field_bytes, row_bytes) = (format.size_bytes as usize, rows.format.size_bytes as usize);
+        if !offset_bytes.is_multiple_of(4) || offset_bytes.saturating_add(field_bytes) > row_bytes {
+            let reason = format!("has rows of {row_bytes} bytes, with no aligned field of {field_bytes} at {offset_bytes}");
+            return Err(self.invalid(label, reason));
+        }
+        let part = self.part(rows.id, 0..rows.capacity(), offset_bytes as u32 / 4, format);
+        Ok(Rows::new(part.id, rows.len, format))
+    }
+
+    /// The same bits as another type of the same size.
+    pub fn cast<U: Row, T>(&mut self, rows: Rows<T>) -> Result<Rows<U>> {
+        if rows.format.size_bytes != U::format().size_bytes {
+            let reason = format!("has rows of {}, which cannot be cast to {}", rows.format, U::format());
+            return Err(self.invalid(&self.known_rows(rows)?.label, reason));
+        }
+        self.field(rows, 0)
+    }
+
+    /// `parts` end to end, as chunks of one column. Nothing is copied, but lazy parts are stored.
+    pub fn concat<T: Row>(&mut self, parts: &[Rows<T>]) -> Result<Rows<T>> {
+        self.transaction(|graph| {
+            let (mut views, mut has_lazy_part) = (Vec::new(), false);
+            for &part in parts {
+                let stored = graph.store(part)?;
+                if part.len.count.is_some() {
+                    return Err(graph.invalid(&graph.operand(part.id).label, "has a count, and a chunk needs a fixed length"));
+                }
+                has_lazy_part |= !graph.is_writable(part.id) || stored.id != part.id;
+                views.extend(graph.footprints_of(stored, false).iter().map(|footprint| footprint.view));
+            }
+            let label = parts.first().map_or("chunks".into(), |part| graph.operand(part.id).label.clone());
+            let rows = views.iter().map(|view| u64::from(view.len)).sum();
+            graph.check_limit(&label, rows, crate::MAX_ROWS.into(), "rows", "split the work")?;
+            let chunks = Chunks::new(views).unwrap_or_default();
+            let joined = graph.push_rows(label, T::format(), chunks.len().into(), Source::Stored(chunks));
+            graph.operands[joined.id.index as usize].is_lazy = has_lazy_part;
+            Ok(joined)
+        })
+    }
+
+    /// Rows made of the words of `columns`, side by side with no padding. Storing one stores to each column.
+    pub fn zip(&mut self, columns: &[Rows]) -> Result<Rows> {
+        let named = columns.iter().map(|&column| Ok((&*self.known_rows(column)?.label, column.len)));
+        let named = named.collect::<Result<Vec<_>>>()?;
+        let len = self.common_len(named.iter().copied())?.ok_or_else(|| self.invalid("zip", "needs at least one column"))?;
+        let format = Format::opaque(columns.iter().fold(0u32, |sum, column| sum.saturating_add(column.format.size_bytes)));
+        self.check_format("zip", format)?;
+        let label = named.iter().map(|(label, _)| *label).collect::<Vec<_>>().join(", ");
+        Ok(self.push_rows(label.into(), format, len, Source::Zip(columns.iter().map(|column| column.id).collect())))
+    }
+
+    pub(crate) fn is_host_value(&self, id: OperandId) -> bool {
+        matches!(self.operand(id).source, Source::Literal(_) | Source::Uniform(_))
+    }
+
+    pub(crate) fn part(&mut self, of: OperandId, rows: Range<u32>, first_word: u32, format: Format) -> Rows {
+        let whole = self.operand(of);
+        let source = match &whole.source {
+            Source::Stored(chunks) => {
+                let narrow = |view: View| View { format, offset_bytes: view.offset_bytes + 4 * u64::from(first_word), ..view };
+                Source::Stored(Chunks::new(chunks.slice(rows.clone()).map(narrow)).unwrap_or_default())
+            }
+            // A chain of slices stays one step deep.
+            Source::Part { of, first_row, first_word: outer } => {
+                Source::Part { of: *of, first_row: first_row + rows.start, first_word: outer + first_word }
+            }
+            _ => Source::Part { of, first_row: rows.start, first_word },
+        };
+        let is_frozen = whole.is_lazy && matches!(source, Source::Stored(_));
+        let part = self.push_rows(whole.label.clone(), format, (rows.end - rows.start).into(), source);
+        self.operands[part.id.index as usize].is_lazy = is_frozen;
+        part
+    }
+}

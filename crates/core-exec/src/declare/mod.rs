@@ -1,0 +1,37 @@
+//! Declaring buffers, textures and the operands derived from them.
+
+mod buffers;
+mod derived;
+mod texture_info;
+mod textures;
+
+pub use buffers::{Layout, PingPong};
+use gpu_core_graph::ResourceId;
+pub use texture_info::TextureInfo;
+
+/// A wgpu resource.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Physical {
+    Buffer(wgpu::Buffer),
+    Texture(wgpu::Texture),
+}
+
+/// What compiling needs to know of a resource, beyond what scheduling does.
+#[derive(Default)]
+pub(crate) struct Backing {
+    /// An import's default binding.
+    pub default: Option<Physical>,
+    pub texture: Option<TextureInfo>,
+    /// The persistent buffer that this one trades memory with at each encoding.
+    pub twin: Option<ResourceId>,
+}
+
+impl Physical {
+    pub fn buffer(&self) -> Option<&wgpu::Buffer> {
+        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
+
+    pub fn texture(&self) -> Option<&wgpu::Texture> {
+        if let Self::Texture(texture) = self { Some(texture) } else { None }
+    }
+}

@@ -1,0 +1,117 @@
+//! What can go wrong.
+
+use std::fmt;
+
+use gpu_core_graph::Label;
+
+/// The result of anything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A refused call. Nothing was added to the graph or recorded in the encoder, so a corrected call works.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum Error {
+    #[error(transparent)]
+    Graph(#[from] gpu_core_graph::Error),
+
+    #[error("in `{node}`: {error}")]
+    Shader { node: Label, error: Box<ShaderError> },
+
+    #[error("`{node}` uses `{name}`, but nothing is bound to it; add `.bind(\"{name}\", ..)`")]
+    MissingBinding { node: Label, name: Label },
+
+    #[error("`{node}` has no binding called `{name}`; its WGSL declares {}", Names(declared))]
+    UnknownBinding { node: Label, name: Label, declared: Vec<Label> },
+
+    #[error("`{node}` declares `{name}` as {expected}, but it is bound to {found}")]
+    BindingType { node: Label, name: Label, expected: String, found: String },
+
+    #[error("`{node}` works on {expected} rows, but `{operand}` has {found}; slice the longer one")]
+    LengthMismatch { node: Label, operand: Label, expected: u32, found: u32 },
+
+    #[error("`{node}`: `{operand}` needs {needed} {unit}, but the limit is {limit}; {advice}")]
+    Limit { node: Label, operand: Label, needed: u64, limit: u64, unit: &'static str, advice: &'static str },
+
+    #[error("`{node}`: `{operand}` {reason}")]
+    Invalid { node: Label, operand: Label, reason: String },
+
+    #[error("import `{resource}` has no default; give it in this encoding's `Overrides`")]
+    UnboundImport { resource: Label },
+
+    #[error("cannot bind import `{resource}`: {reason}")]
+    IncompatibleImport { resource: Label, reason: String },
+
+    #[error(
+        "imports `{written}` and `{other}` are the same resource, and the graph writes `{written}`; \
+         import it once and take views of that handle"
+    )]
+    AliasedImports { written: Label, other: Label },
+
+    #[error("the device refused `{what}`: {message}")]
+    Device { what: Label, message: String },
+
+    #[error("cannot read back `{resource}`: {reason}")]
+    Readback { resource: Label, reason: String },
+}
+
+impl Error {
+    pub(crate) fn invalid(node: &str, operand: &str, reason: impl Into<String>) -> Self {
+        Self::Invalid { node: node.into(), operand: operand.into(), reason: reason.into() }
+    }
+
+    pub(crate) fn foreign(user: &str) -> Self {
+        gpu_core_graph::Error::ForeignHandle { user: user.into() }.into()
+    }
+}
+
+/// A stated limit, and what to do on passing it.
+pub(crate) struct Limit {
+    pub limit: u64,
+    pub unit: &'static str,
+    pub advice: &'static str,
+}
+
+impl Limit {
+    pub fn check(self, node: &str, operand: &str, needed: u64) -> Result<()> {
+        let Self { limit, unit, advice } = self;
+        if needed <= limit {
+            return Ok(());
+        }
+        Err(Error::Limit { node: node.into(), operand: operand.into(), needed, limit, unit, advice })
+    }
+}
+
+struct Names<'a>(&'a [Label]);
+
+impl fmt::Display for Names<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("none");
+        }
+        let quoted: Vec<_> = self.0.iter().map(|name| format!("`{name}`")).collect();
+        f.write_str(&quoted.join(", "))
+    }
+}
+
+/// A mistake in a shader, at its place in the text that its author wrote.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct ShaderError {
+    /// The shader's name, or that of a file it includes.
+    pub file: String,
+    /// Counted from 1. `None` if the mistake is in the shader as a whole.
+    pub line: Option<usize>,
+    /// The text of that line.
+    pub excerpt: String,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl fmt::Display for ShaderError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}\n{line:>5} | {}", self.file, self.message, self.excerpt),
+            None => write!(f, "{}: {}", self.file, self.message),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! A builder, and how each encoding's parameters reach it.
+
+use std::ops::{Deref, DerefMut};
+
+use gpu_core_graph::Options;
+use wgpu::WasmNotSendSync;
+
+use crate::{Builder, Context, Param, Plan, Result, Row, operand::Source};
+
+trait Fill<P>: Fn(&P, &mut [u32]) + WasmNotSendSync {}
+impl<P, F: Fn(&P, &mut [u32]) + WasmNotSendSync> Fill<P> for F {}
+
+/// Turns one encoding's parameters into words.
+pub(crate) struct Uniforms<P> {
+    fills: Vec<Box<dyn Fill<P>>>,
+    pub words: usize,
+}
+
+impl<P> Uniforms<P> {
+    pub fn evaluate(&self, parameters: &P) -> Vec<u32> {
+        let mut words = vec![0; self.words];
+        self.fills.iter().for_each(|fill| fill(parameters, &mut words));
+        words
+    }
+}
+
+/// Resources and work, declared once. `P` is what each encoding is given.
+///
+/// Most methods are those of [`Builder`].
+pub struct Graph<P = ()> {
+    builder: Builder,
+    uniforms: Uniforms<P>,
+}
+
+impl<P> Graph<P> {
+    /// An empty graph, called `label` in errors and debuggers.
+    pub fn new(context: &Context, label: &str) -> Self {
+        Self { builder: Builder::new(context, label), uniforms: Uniforms { fills: Vec::new(), words: 0 } }
+    }
+
+    /// A value that `get` takes from the parameters of each encoding.
+    pub fn uniform<T: Row>(&mut self, label: &str, get: impl Fn(&P) -> T + WasmNotSendSync + 'static) -> Param<T> {
+        let first = self.uniforms.words;
+        self.uniforms.words += size_of::<T>().div_ceil(4);
+        self.uniforms.fills.push(Box::new(move |parameters: &P, words: &mut [u32]| {
+            let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words[first..]);
+            bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&get(parameters)));
+        }));
+        self.builder.push_rows::<T>(label.into(), T::format(), 1.into(), Source::Uniform(first as u32)).first()
+    }
+
+    /// Orders the work, and creates its memory and pipelines. If that fails, all of them are released.
+    pub fn compile(self) -> Result<Plan<P>> {
+        self.compile_with(Options::default())
+    }
+
+    /// [`Self::compile`], with other scheduling choices.
+    pub fn compile_with(self, options: Options) -> Result<Plan<P>> {
+        Plan::new(self.builder, self.uniforms, options)
+    }
+}
+
+impl<P> Deref for Graph<P> {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        &self.builder
+    }
+}
+
+impl<P> DerefMut for Graph<P> {
+    fn deref_mut(&mut self) -> &mut Builder {
+        &mut self.builder
+    }
+}

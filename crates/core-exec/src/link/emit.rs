@@ -1,0 +1,213 @@
+//! Writes a linkage as one WGSL module. Every generated name starts with `lk_`.
+
+use super::linkage::{Buffer, Length, Link, Linkage, Module, Term, TermId, TermKind, Word};
+use crate::wgsl::{Accessor, Entry, Port, PortKind, add_prefix, split_directives, word, words_type};
+
+impl Linkage {
+    pub(super) fn emit(&self) -> String {
+        let (directives, main) = split_directives(&self.main.interface.text);
+        let mut directives = directives.to_owned();
+        let mut text = format!("{main}\n{}", self.accessors(&self.main));
+        if self.constant_words > 0 {
+            let members: Vec<_> = (0..self.constant_words).map(|word| format!("c{word}: u32")).collect();
+            let space = match self.constants_binding {
+                Some(binding) => format!("@group(0) @binding({binding}) var<uniform>"),
+                None => "var<immediate>".into(),
+            };
+            text += &format!("struct lk_Constants {{ {} }}\n{space} lk_constants: lk_Constants;\n", members.join(", "));
+        }
+        for (index, Buffer { binding, grain, is_atomic, is_writable }) in self.buffers.iter().enumerate() {
+            let access = if *is_writable { "read_write" } else { "read" };
+            let element = if *is_atomic { "atomic<u32>".into() } else { words_type(*grain) };
+            text += &format!("@group(0) @binding({binding}) var<storage, {access}> lk_buffer{index}: array<{element}>;\n");
+        }
+        for (id, term) in self.terms.iter().enumerate() {
+            if let TermKind::Call { module, result_words, .. } = &term.kind {
+                let (own_directives, body) = split_directives(&module.interface.text);
+                directives += &format!("\n{own_directives}");
+                let whole = format!("{body}\n{}{}", self.accessors(module), self.caller(module, *result_words));
+                text += &add_prefix(&whole, &format!("lk_{id}_"));
+            }
+            let ty = words_type(term.words);
+            if term.reads {
+                text += &format!("fn lk_get{id}(i: u32) -> {ty} {{ {} }}\n", self.get(id, term));
+            }
+            if term.writes {
+                text += &format!("fn lk_put{id}(i: u32, v: {ty}) {{ {} }}\n", self.put(id, term));
+            }
+        }
+        directives + &text
+    }
+
+    /// The place of element `k` of row `row` of a memory term.
+    fn element(&self, buffer: usize, base: Word, stride_words: u32, row: &str, k: u32) -> String {
+        let stride = stride_words / self.buffers[buffer].grain;
+        format!("lk_buffer{buffer}[{} + {row} * {stride}u + {k}u]", constant(base))
+    }
+
+    fn get(&self, id: TermId, term: &Term) -> String {
+        let words = term.words;
+        let from_parts = |parts: Vec<(String, u32)>, skipped: u32| {
+            let lets: String = parts.iter().enumerate().map(|(k, (part, _))| format!("let p{k} = {part}; ")).collect();
+            let all = parts.iter().enumerate().flat_map(|(k, &(_, len))| (0..len).map(move |w| word(&format!("p{k}"), w, len)));
+            format!("{lets}return {};", construct(all.skip(skipped as usize).take(words as usize)))
+        };
+        match &term.kind {
+            TermKind::Nothing => format!("return {}();", words_type(words)),
+            &TermKind::Memory { buffer, base, stride_words } => {
+                let Buffer { grain, is_atomic, .. } = self.buffers[buffer];
+                let elements = (0..words / grain).map(|k| self.element(buffer, base, stride_words, "i", k));
+                let loads = elements.map(|element| if is_atomic { format!("atomicLoad(&{element})") } else { element });
+                from_parts(loads.map(|load| (load, grain)).collect(), 0)
+            }
+            TermKind::Constant(first) => format!("return {};", construct((*first..first + words).map(constant))),
+            TermKind::RowNumber => "return i;".into(),
+            TermKind::First(of) => format!("return lk_get{of}(0u);"),
+            TermKind::Part { of, first_row, first_word } => {
+                from_parts(vec![(format!("lk_get{of}({})", shifted(*first_row)), self.terms[*of].words)], *first_word)
+            }
+            TermKind::Zip(columns) => {
+                from_parts(columns.iter().map(|&column| (format!("lk_get{column}(i)"), self.terms[column].words)).collect(), 0)
+            }
+            TermKind::Call { .. } => format!("return lk_{id}_lk_call(i);"),
+        }
+    }
+
+    fn put(&self, id: TermId, term: &Term) -> String {
+        let part = |first: u32, len: u32| construct((first..first + len).map(|w| word("v", w, term.words)));
+        match &term.kind {
+            &TermKind::Memory { buffer, base, stride_words } => {
+                let Buffer { grain, is_atomic, .. } = self.buffers[buffer];
+                let store = |k| match (self.element(buffer, base, stride_words, "i", k), part(k * grain, grain)) {
+                    (element, value) if is_atomic => format!("atomicStore(&{element}, {value}); "),
+                    (element, value) => format!("{element} = {value}; "),
+                };
+                (0..term.words / grain).map(store).collect()
+            }
+            TermKind::Part { of, first_row, .. } => format!("lk_put{of}({}, v);", shifted(*first_row)),
+            TermKind::Zip(columns) => {
+                let mut end = 0;
+                let store = |&column: &TermId| {
+                    let len = self.terms[column].words;
+                    end += len;
+                    format!("lk_put{column}(i, {}); ", part(end - len, len))
+                };
+                columns.iter().map(store).collect()
+            }
+            TermKind::Call { target: Some(target), .. } => format!("lk_put{target}(i, lk_{id}_lk_call(i, v));"),
+            _ => String::new(),
+        }
+    }
+
+    /// A function from a row number and the open arguments, as raw words, to the result as raw words.
+    fn caller(&self, module: &Module, result_words: u32) -> String {
+        let Entry::Function { name, result } = &module.interface.entry else { return String::new() };
+        let (mut parameters, mut body, mut values) = ("lk_i: u32".to_owned(), String::new(), Vec::new());
+        let ports = module.interface.ports.iter().zip(&module.links);
+        for (k, (port, link)) in ports.filter(|(port, _)| port.kind == PortKind::Argument).enumerate() {
+            let value = format!("lk_v{k}");
+            body += &match *link {
+                Link::Direct(term) => port.ty.decode(&value, &format!("lk_get{term}(lk_i)"), self.terms[term].words),
+                Link::Open(words) => {
+                    parameters += &format!(", lk_a{k}: {}", words_type(words));
+                    port.ty.decode(&value, &format!("lk_a{k}"), words)
+                }
+                _ => format!("var {value}: {};", port.ty.name),
+            };
+            values.push(value);
+        }
+        let (ty, values, encoded) = (words_type(result_words), values.join(", "), result.encode("lk_r", result_words));
+        format!("fn lk_call({parameters}) -> {ty} {{ {body} let lk_r = {name}({values}); return {encoded}; }}\n")
+    }
+
+    fn accessors(&self, module: &Module) -> String {
+        let mut text = String::new();
+        for (port, link) in module.interface.ports.iter().zip(&module.links) {
+            for &accessor in port.kind.accessors() {
+                text += &match port.uses(accessor).then(|| self.body(port, accessor, link)).flatten() {
+                    Some(body) => format!("{} {{ {body} }}\n", port.signature(accessor).0),
+                    None => port.placeholder(accessor, "") + "\n",
+                };
+            }
+        }
+        text
+    }
+
+    /// `None` where the accessor does nothing and returns zero.
+    fn body(&self, port: &Port, accessor: Accessor, link: &Link) -> Option<String> {
+        let load = |term: TermId, row: &str| {
+            port.ty.decode("lk_r", &format!("lk_get{term}({row})"), self.terms[term].words) + " return lk_r;"
+        };
+        let store = |term: TermId, row: &str| format!("lk_put{term}({row}, {});", port.ty.encode("lk_v", self.terms[term].words));
+        Some(match (accessor, link) {
+            (Accessor::Load, &Link::Direct(term)) => load(term, "lk_i"),
+            (Accessor::Get, &Link::Direct(term)) | (Accessor::CarryIn, &Link::Carry { from: Some(term), .. }) => load(term, "0u"),
+            (Accessor::Store, &Link::Direct(term)) => store(term, "lk_i"),
+            (Accessor::CarryIn, _) => "return lk_v;".into(),
+            (Accessor::CarryOut, &Link::Carry { to, .. }) => store(to?, "0u"),
+            (Accessor::Call, &Link::Direct(term)) => {
+                let values = port.arguments.iter().enumerate().map(|(k, ty)| ty.encode(&format!("lk_a{k}"), ty.packed_words()));
+                let call = format!("lk_{term}_lk_call(0u{})", values.map(|value| format!(", {value}")).collect::<String>());
+                port.ty.decode("lk_r", &call, port.ty.packed_words()) + " return lk_r;"
+            }
+            (Accessor::Len, Link::Bounded { len, .. }) => format!("return {};", length((*len)?)),
+            (_, &Link::Bounded { term, first, rows, .. }) => {
+                let (term, first, rows) = (term?, first.map_or("0u".into(), constant), constant(rows));
+                let is_inside = format!("lk_i - {first} < {rows}");
+                let atomic = || match self.terms[term].kind {
+                    TermKind::Memory { buffer, base, stride_words } => Some(self.element(buffer, base, stride_words, "lk_i", 0)),
+                    _ => None,
+                };
+                match accessor {
+                    Accessor::Load => load(term, &format!("{first} + min(lk_i - {first}, {rows} - 1u)")),
+                    Accessor::Store => format!("if {is_inside} {{ {} }}", store(term, "lk_i")),
+                    Accessor::Reaches => format!("return lk_len > 0u && ({is_inside} || {first} - lk_i < lk_len);"),
+                    Accessor::Atomic(_, op) => format!("if {is_inside} {{ return atomic{op}(&{}, lk_v); }} return 0u;", atomic()?),
+                    // The exchange may fail for no reason. It is tried again, so the result tells whether it happened.
+                    _ => format!(
+                        "if !({is_inside}) {{ return lk_old; }} \
+                         var lk_r = atomicCompareExchangeWeak(&{0}, lk_old, lk_v); \
+                         while !lk_r.exchanged && lk_r.old_value == lk_old {{ lk_r = atomicCompareExchangeWeak(&{0}, lk_old, lk_v); }} \
+                         return lk_r.old_value;",
+                        atomic()?
+                    ),
+                }
+            }
+            (_, &Link::Piece { words, total }) => format!("return {};", piece_value(port, accessor, words, total)?),
+            _ => return None,
+        })
+    }
+}
+
+fn piece_value(port: &Port, accessor: Accessor, words: Word, total: Length) -> Option<String> {
+    let [first, end, first_group, groups, ends] = [0, 1, 2, 3, 4].map(|k| constant(words + k));
+    let end = if total.count.is_some() { format!("clamp({}, {first}, {end})", length(total)) } else { end };
+    Some(match (accessor, &port.kind) {
+        (Accessor::FirstRow, _) => first,
+        (Accessor::EndRow, _) => end,
+        (Accessor::TotalRows, _) => length(total),
+        (Accessor::TileCount, PortKind::Tile(rows)) => format!("({end} - {first} + {}u) / {rows}u", rows - 1),
+        (Accessor::FirstGroup, _) => first_group,
+        (Accessor::GroupCount, _) => groups,
+        (Accessor::IsFirstPiece, _) => format!("({ends} & 1u) != 0u"),
+        (Accessor::IsLastPiece, _) => format!("({ends} & 2u) != 0u"),
+        _ => return None,
+    })
+}
+
+fn constant(word: Word) -> String {
+    format!("lk_constants.c{word}")
+}
+
+fn length(Length { capacity, count }: Length) -> String {
+    count.map_or(constant(capacity), |count| format!("min(lk_get{count}(0u), {})", constant(capacity)))
+}
+
+fn shifted(first_row: Option<Word>) -> String {
+    first_row.map_or("i".into(), |first_row| format!("i + {}", constant(first_row)))
+}
+
+fn construct(words: impl Iterator<Item = String>) -> String {
+    let words: Vec<_> = words.collect();
+    format!("{}({})", words_type(words.len() as u32), words.join(", "))
+}

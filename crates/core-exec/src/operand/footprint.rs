@@ -1,0 +1,201 @@
+//! The memory behind an operand, and how much of it one binding can hold.
+
+use std::ops::Range;
+
+use gpu_core_graph::{Label, View};
+
+use super::{Argument, Source};
+use crate::{Builder, Result, Rows, handles::OperandId};
+
+/// Stored rows that some work touches.
+#[derive(Clone, Copy)]
+pub(crate) struct Footprint {
+    pub view: View,
+    /// The stored operand.
+    pub operand: OperandId,
+    /// The row of the work that touches the view's first row, if each touches only its own.
+    pub first_row: Option<u32>,
+    pub writes: bool,
+    /// It feeds a count or a parameter.
+    pub is_param: bool,
+}
+
+impl Footprint {
+    /// Whether every row of the work has both views within one record that no other row touches.
+    pub fn shares_records_with(&self, other: &Self) -> bool {
+        let (Some(own_row), Some(other_row)) = (self.first_row, other.first_row) else { return false };
+        let stride = if self.view.len > 1 { self.view.stride_bytes } else { other.view.stride_bytes };
+        let row_0 = |view: View, row: u32| {
+            let start = view.offset_bytes as i128 - i128::from(row) * i128::from(stride);
+            start..start + i128::from(view.format.size_bytes)
+        };
+        let (own, others) = (row_0(self.view, own_row), row_0(other.view, other_row));
+        let record_bytes = own.end.max(others.end) - own.start.min(others.start);
+        match (self.view.len, other.view.len) {
+            (1, 1) => own_row == other_row,
+            (_, len) => (len == 1 || other.view.stride_bytes == stride) && record_bytes <= stride.into(),
+        }
+    }
+}
+
+impl Builder {
+    /// Lists what `argument` touches for the rows `work`. `first_row` is as in [`Footprint`].
+    pub(crate) fn argument_footprints(
+        &self,
+        argument: &Argument,
+        work: &Range<u32>,
+        first_row: Option<u32>,
+        writes: bool,
+        found: &mut Vec<Footprint>,
+    ) {
+        if let Argument::Param(id) = argument {
+            self.param_footprints(*id, found);
+        } else if let Some((id, rows)) = argument.touched(work) {
+            let first_row = first_row.filter(|_| matches!(argument, Argument::Aligned(_)));
+            self.footprints(id, rows, first_row, writes, found);
+        }
+        if let Some(count) = argument.count() {
+            self.param_footprints(count, found);
+        }
+    }
+
+    pub(crate) fn param_footprints(&self, id: OperandId, found: &mut Vec<Footprint>) {
+        let first = found.len();
+        self.footprints(id, 0..1, None, false, found);
+        found[first..].iter_mut().for_each(|footprint| footprint.is_param = true);
+    }
+
+    pub(crate) fn footprints(
+        &self,
+        id: OperandId,
+        rows: Range<u32>,
+        mut first_row: Option<u32>,
+        writes: bool,
+        found: &mut Vec<Footprint>,
+    ) {
+        match &self.operand(id).source {
+            Source::Stored(chunks) => {
+                for view in chunks.slice(rows) {
+                    found.push(Footprint { view, operand: id, first_row, writes, is_param: false });
+                    first_row = first_row.map(|row| row + view.len);
+                }
+            }
+            Source::Repeat(of) => self.param_footprints(*of, found),
+            Source::Part { of, first_row: skipped, .. } => {
+                self.footprints(*of, rows.start + skipped..rows.end + skipped, first_row, writes, found);
+            }
+            Source::Zip(columns) => {
+                columns.iter().for_each(|&column| self.footprints(column, rows.clone(), first_row, writes, found));
+            }
+            Source::Call(call) => {
+                for argument in &call.arguments {
+                    self.argument_footprints(argument, &rows, first_row, false, found);
+                }
+                if let Some(target) = call.target {
+                    self.footprints(target, rows, first_row, writes, found);
+                }
+            }
+            Source::Literal(_) | Source::Uniform(_) | Source::RowNumber => {}
+        }
+    }
+
+    pub(crate) fn footprints_of<T>(&self, rows: Rows<T>, writes: bool) -> Vec<Footprint> {
+        let mut found = Vec::new();
+        self.footprints(rows.id, 0..rows.capacity(), Some(0), writes, &mut found);
+        found
+    }
+
+    /// Whether storing to `output` could change what `input` is made of.
+    pub fn overlaps<T, U>(&self, input: Rows<T>, output: Rows<U>) -> Result<bool> {
+        self.known_rows(input)?;
+        self.known_rows(output)?;
+        let mut all = self.footprints_of(output, true);
+        all.retain(|footprint| footprint.writes);
+        all.extend(self.footprints_of(input, false));
+        Ok(find_overlap(&mut all, |a, b| a.writes != b.writes).is_some())
+    }
+
+    /// Refuses a write that overlaps anything else, unless `in_place` and each row keeps to its own record.
+    pub(crate) fn check_aliasing(&self, footprints: &mut [Footprint], in_place: bool) -> Result<()> {
+        let is_conflict = |a: &Footprint, b: &Footprint| match (a.writes, b.writes) {
+            (false, false) => false,
+            (true, true) => true,
+            _ => !(in_place && a.shares_records_with(b)),
+        };
+        let Some((a, b)) = find_overlap(footprints, is_conflict) else { return Ok(()) };
+        let (written, other) = if a.writes { (a, b) } else { (b, a) };
+        let name = |footprint: Footprint| -> Label { self.operand(footprint.operand).label.clone() };
+        let resource = self.core.resource(a.view.buffer)?.label.clone();
+        let node = self.scope_label().clone();
+        Err(gpu_core_graph::Error::Overlap { node, resource, written: name(written), other: name(other) }.into())
+    }
+
+    /// Refuses outputs that overlap each other or an input, for operations that read and write in separate kernels.
+    ///
+    /// A lazy input is safe, since the graph stores it before its sources change.
+    pub fn check_disjoint(&self, inputs: &[Rows], outputs: &[Rows]) -> Result<()> {
+        let mut all = Vec::new();
+        for (operands, writes) in [(inputs, false), (outputs, true)] {
+            for &rows in operands {
+                if !self.known_rows(rows)?.is_lazy {
+                    all.extend(self.footprints_of(rows, writes));
+                }
+            }
+        }
+        self.check_aliasing(&mut all, false)
+    }
+
+    /// The first row past `start` that cannot be bound together with it, or `u32::MAX`.
+    pub(crate) fn reach(&self, id: OperandId, start: u32) -> u32 {
+        match &self.operand(id).source {
+            Source::Stored(chunks) => {
+                let view = chunks.slice(start..u32::MAX).next();
+                let end = view.map(|view| start + self.rows_in_one_binding(view));
+                end.filter(|&end| end < chunks.len()).unwrap_or(u32::MAX)
+            }
+            Source::Part { of, first_row, .. } => match self.reach(*of, start + first_row) {
+                u32::MAX => u32::MAX,
+                end => end - first_row,
+            },
+            Source::Zip(columns) => columns.iter().map(|&column| self.reach(column, start)).min().unwrap_or(u32::MAX),
+            Source::Call(call) => {
+                let of_target = call.target.map_or(u32::MAX, |target| self.reach(target, start));
+                self.arguments_reach(&call.arguments, start).min(of_target)
+            }
+            Source::Literal(_) | Source::Uniform(_) | Source::RowNumber | Source::Repeat(_) => u32::MAX,
+        }
+    }
+
+    pub(crate) fn arguments_reach(&self, arguments: &[Argument], start: u32) -> u32 {
+        let reaches = arguments.iter().map(|argument| match argument {
+            Argument::Aligned(rows) => self.reach(rows.id, start),
+            Argument::Window(window) => match self.reach(window.rows.id, window.around(&(start..start + 1)).start) {
+                seam if seam < window.rows.capacity() => window.end_before(start, seam),
+                _ => u32::MAX,
+            },
+            _ => u32::MAX,
+        });
+        reaches.min().unwrap_or(u32::MAX)
+    }
+
+    /// How many of the first rows of `view` fit a binding that starts at an aligned offset.
+    pub(crate) fn rows_in_one_binding(&self, view: View) -> u32 {
+        let capabilities = self.capabilities();
+        let lead = view.offset_bytes % u64::from(capabilities.limits.min_storage_buffer_offset_alignment);
+        let room = capabilities.max_binding_bytes().saturating_sub(lead + u64::from(view.format.size_bytes));
+        (room / u64::from(view.stride_bytes) + 1).min(view.len.into()) as u32
+    }
+}
+
+/// Sweeps each buffer in address order, so that many chunks cost little.
+fn find_overlap(
+    footprints: &mut [Footprint],
+    counts: impl Fn(&Footprint, &Footprint) -> bool,
+) -> Option<(Footprint, Footprint)> {
+    footprints.sort_by_key(|footprint| (footprint.view.buffer, footprint.view.offset_bytes));
+    footprints.iter().enumerate().find_map(|(position, a)| {
+        let later = footprints[position + 1..].iter();
+        let mut near = later.take_while(|b| b.view.buffer == a.view.buffer && b.view.offset_bytes < a.view.extent().end);
+        near.find(|b| counts(a, b) && a.view.overlaps(&b.view)).map(|b| (*a, *b))
+    })
+}

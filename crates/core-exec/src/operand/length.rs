@@ -1,0 +1,86 @@
+//! Comparing, checking and freezing the lengths of operands.
+
+use super::Source;
+use crate::{Builder, Error, Len, Param, Result, Row, Shader, builder::CountLimit, handles::OperandId};
+
+impl Builder {
+    /// The length that the named operands share, or `None` if there are none.
+    ///
+    /// Their capacities must be equal. Those that have a count must have the same one.
+    pub fn common_len<'a>(&self, lens: impl IntoIterator<Item = (&'a str, Len)>) -> Result<Option<Len>> {
+        let mut common = None::<Len>;
+        for (operand, len) in lens {
+            self.check_len(operand, len)?;
+            let common = common.get_or_insert(len);
+            if len.capacity != common.capacity {
+                let node = self.scope_label().clone();
+                return Err(Error::LengthMismatch { node, operand: operand.into(), expected: common.capacity, found: len.capacity });
+            }
+            if len.count.zip(common.count).is_some_and(|(own, other)| !self.is_same_count(own, other)) {
+                let reason = "has another count than the rows beside it; give both the same with `with_count`";
+                return Err(self.invalid(operand, reason));
+            }
+            common.count = common.count.or(len.count);
+        }
+        Ok(common)
+    }
+
+    /// The number of rows that `len` stands for now: its count, clamped to its capacity.
+    pub fn count_of(&mut self, len: impl Into<Len>) -> Result<Param<u32>> {
+        let len = len.into();
+        let Some(count) = len.count() else { return Ok(self.literal(len.capacity)) };
+        self.transaction(|graph| {
+            graph.check_len("count", len)?;
+            graph.limit_count(len)?;
+            let clamp = graph.map::<u32>(Shader::bundled("core/clamp_count.wgsl")).label("count");
+            Ok(clamp.bind("count", count).bind("capacity", len.capacity).over(1).lazy()?.first())
+        })
+    }
+
+    /// What a count stands for, behind any snapshots that have not been stored.
+    fn original_count(&self, id: OperandId) -> OperandId {
+        match self.operand(id).source {
+            Source::Repeat(of) => self.original_count(of),
+            _ => id,
+        }
+    }
+
+    fn is_same_count(&self, a: OperandId, b: OperandId) -> bool {
+        let (a, b) = (self.original_count(a), self.original_count(b));
+        let place = |id| self.single_view(id, 0..1).map(|view| (view.buffer, view.offset_bytes));
+        a == b || place(a).is_some_and(|own| Some(own) == place(b))
+    }
+
+    /// Refuses a count above the capacity that the CPU can see, now or at each encoding.
+    pub(crate) fn limit_count(&mut self, len: Len) -> Result<()> {
+        let Some(count) = len.count.map(|count| self.operand(count)) else { return Ok(()) };
+        let limit = |word| CountLimit { node: self.scope_label().clone(), count: count.label.clone(), word, capacity: len.capacity };
+        match &count.source {
+            Source::Literal(words) => limit(0).check(words[0])?,
+            Source::Uniform(word) => self.count_limits.push(limit(*word)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// `len` with its count as it is now, whatever is written there later.
+    pub(crate) fn snapshot(&mut self, len: Len) -> Len {
+        let can_change = |&count: &OperandId| {
+            let count = self.operand(count);
+            !count.is_lazy && !matches!(count.source, Source::Literal(_) | Source::Uniform(_))
+        };
+        let Some(count) = len.count.filter(can_change) else { return len };
+        let is_current = |id: &OperandId| {
+            let found = self.operands.get(id.index as usize);
+            found.is_some_and(|found| found.is_lazy && matches!(found.source, Source::Repeat(of) if of == count))
+        };
+        let snapshot = self.snapshots.get(&count).copied().filter(is_current).unwrap_or_else(|| {
+            let label = self.operand(count).label.clone();
+            let snapshot = self.push_rows::<u32>(label, u32::format(), 1.into(), Source::Repeat(count)).id;
+            self.watch(snapshot);
+            self.snapshots.insert(count, snapshot);
+            snapshot
+        });
+        Len { count: Some(snapshot), ..len }
+    }
+}

@@ -1,0 +1,111 @@
+//! A compiled graph.
+
+mod bound;
+mod constants;
+mod encode;
+mod memory;
+mod overrides;
+mod resources;
+mod results;
+mod steps;
+
+use bound::Bound;
+use constants::Constants;
+use gpu_core_graph::{Label, Options, Schedule, TextureView};
+use memory::Memory;
+pub(crate) use memory::buffer_usages;
+pub use overrides::Overrides;
+pub use resources::{BufferRange, Resources, Values};
+use steps::Steps;
+
+use crate::{
+    Builder, Context, Error, Result, Texture, builder::CountLimit, declare::Backing, graph::Uniforms, handles::OperandId,
+    nodes::Work, operand::Operand,
+};
+
+/// A compiled graph, with its memory and pipelines. Encode it as often as you like.
+///
+/// Encodings share the plan's transients, so submit them in the order that they were encoded.
+/// Dropping the plan releases what it made, and never destroys an import.
+pub struct Plan<P = ()> {
+    frozen: Frozen,
+    uniforms: Uniforms<P>,
+    memory: Memory,
+    constants: Constants,
+    steps: Steps,
+    /// The sets of import bindings seen lately, the latest first.
+    bound: Vec<Bound>,
+    /// The uniforms of the latest encoding, once there has been one.
+    latest: Option<Vec<u32>>,
+}
+
+/// What was declared.
+struct Frozen {
+    context: Context,
+    label: Label,
+    schedule: Schedule,
+    backings: Vec<Backing>,
+    work: Vec<Work>,
+    operands: Vec<Operand>,
+    textures: Vec<TextureView>,
+    count_limits: Vec<CountLimit>,
+}
+
+impl Frozen {
+    fn operand(&self, id: OperandId) -> Result<&Operand> {
+        let found = self.operands.get(id.index as usize).filter(|_| id.graph == self.schedule.graph().id());
+        found.ok_or_else(|| Error::foreign(&self.label))
+    }
+
+    fn texture(&self, texture: Texture) -> Result<&TextureView> {
+        let found = self.textures.get(texture.index as usize).filter(|_| texture.graph == self.schedule.graph().id());
+        found.ok_or_else(|| Error::foreign(&self.label))
+    }
+
+    fn resource(&self, id: gpu_core_graph::ResourceId) -> &gpu_core_graph::Resource {
+        &self.schedule.graph().resources()[id.index()]
+    }
+}
+
+impl<P> Plan<P> {
+    pub(crate) fn new(builder: Builder, uniforms: Uniforms<P>, options: Options) -> Result<Self> {
+        let Builder { context, label, core, backings, work, operands, textures, count_limits, .. } = builder;
+        let frozen = Frozen { context, label, schedule: core.schedule(options)?, backings, work, operands, textures, count_limits };
+        let memory = Memory::new(&frozen)?;
+        let mut constants = constants::Layout::new(&frozen.context);
+        let steps = Steps::new(&frozen, &memory, &mut constants)?;
+        let constants = constants.create(&frozen)?;
+        let mut plan = Self { frozen, uniforms, memory, constants, steps, bound: Vec::new(), latest: None };
+        // A default that cannot serve may yet be overridden, so it is the encoding that reports it.
+        match plan.bind(&Overrides::new(), false) {
+            Err(Error::UnboundImport { .. } | Error::IncompatibleImport { .. } | Error::AliasedImports { .. }) | Ok(()) => Ok(plan),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The device and what graphs on it share.
+    pub fn context(&self) -> &Context {
+        &self.frozen.context
+    }
+
+    /// The order of the nodes, their dependencies, and where the transients lie. It prints as a table.
+    pub fn schedule(&self) -> &Schedule {
+        &self.frozen.schedule
+    }
+
+    /// The linked WGSL of each distinct pipeline, after the label of the first node that uses it.
+    pub fn shaders(&self) -> Vec<(Label, String)> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let shader = |node: &gpu_core_graph::NodeId| {
+            let program = &self.frozen.work[node.index()].linked()?.program;
+            let label = &self.schedule().graph().nodes()[node.index()].label;
+            seen.insert(std::sync::Arc::as_ptr(program)).then(|| (label.clone(), program.source()))
+        };
+        self.schedule().order().iter().filter_map(shader).collect()
+    }
+
+    /// The buffers that hold the transients. Their contents between encodings do not matter, and a test may overwrite them.
+    pub fn scratch_buffers(&self) -> Vec<wgpu::Buffer> {
+        self.memory.scratch_buffers(&self.frozen)
+    }
+}

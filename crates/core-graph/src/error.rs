@@ -1,0 +1,63 @@
+//! What can be wrong with a graph.
+
+use std::fmt;
+
+use crate::{Label, Usage};
+
+/// A mistake in a graph. Each names who made it and the way out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum Error {
+    #[error("`{user}` was given a handle from another graph; use handles only with the graph that made them")]
+    ForeignHandle { user: Label },
+
+    #[error("cannot declare `{resource}`: {reason}")]
+    InvalidResource { resource: Label, reason: String },
+
+    #[error("invalid view of `{resource}`: {reason}")]
+    InvalidView { resource: Label, reason: String },
+
+    #[error("node `{node}` uses `{resource}` as {usage:?}, which does not apply to that kind of resource")]
+    WrongUsage { node: Label, resource: Label, usage: Usage },
+
+    #[error(
+        "node `{node}` writes `{written}`, which overlaps `{other}` in `{resource}`; \
+         give them disjoint ranges or separate resources"
+    )]
+    Overlap { node: Label, resource: Label, written: Label, other: Label },
+
+    #[error(
+        "node `{node}` reads {part} of transient `{resource}` before any node writes there; \
+         fill it first, or import it"
+    )]
+    ReadBeforeWrite { node: Label, resource: Label, part: String },
+
+    #[error("dependency cycle: {}; remove one of the explicit dependencies", Cycle(steps))]
+    Cycle { steps: Vec<CycleStep> },
+}
+
+/// One edge of a dependency cycle. The last step leads back to the first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CycleStep {
+    /// The node that has to run before the next step's.
+    pub node: Label,
+    /// The resource that orders them, or `None` for an explicit dependency.
+    pub via: Option<Label>,
+}
+
+struct Cycle<'a>(&'a [CycleStep]);
+
+impl fmt::Display for Cycle<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(first) = self.0.first() else { return Ok(()) };
+        write!(f, "`{}`", first.node)?;
+        for (step, next) in self.0.iter().zip(self.0.iter().cycle().skip(1)) {
+            match &step.via {
+                Some(resource) => write!(f, " -> `{}` (via `{resource}`)", next.node)?,
+                None => write!(f, " -> `{}` (explicit)", next.node)?,
+            }
+        }
+        Ok(())
+    }
+}
