@@ -1,1 +1,30 @@
-//! x
+//! Scans, reductions, compaction and other parallel primitives for wgpu, in portable WGSL.
+//!
+//! Each is a [`Contributor`]: give it to [`Builder::add`], and pass its outputs on. This crate
+//! re-exports all of `gpu-core-exec`, whose documentation covers graphs, operands and kernels.
+//!
+#![doc = include_str!("../rules.md")]
+
+mod compaction;
+mod flag_offsets;
+mod gather;
+mod list;
+mod look_back;
+mod mask;
+mod number;
+mod operator;
+mod reduction;
+mod scan;
+mod spans;
+
+pub use compaction::Compaction;
+pub use flag_offsets::{FlagOffsets, Offsets};
+pub use gather::Gather;
+pub use gpu_core_exec::*;
+pub use list::List;
+pub use look_back::look_back_kernel;
+pub use mask::{BitMask, Mask};
+pub use number::{Integer, Number, Summable};
+pub use operator::Operator;
+pub use reduction::{Reduced, Reduction};
+pub use scan::{Scan, ScanU64, Scanned};

@@ -1,0 +1,182 @@
+//! Running totals.
+
+use gpu_core_exec::{Builder, Contributor, Param, Result, Row, Rows, Shader};
+
+use crate::{
+    Number, Operator, Summable, look_back_kernel,
+    operator::Monoid,
+    spans::{Items, Tile},
+};
+
+/// Each row's prefix: the earlier rows combined, or with [`Self::inclusive`] those and the row itself.
+///
+/// Integer sums, minima and maxima take one pass over memory. Float sums, segments, your own
+/// operators and scans in place read the input twice, and so give the same bits at every run.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "offsets");
+/// let sizes = graph.upload("sizes", &[3u32, 1, 4, 1])?;
+/// let scanned = graph.add(Scan::sum(sizes))?;
+/// let (offsets, total) = (graph.export(scanned.rows)?, graph.export(scanned.total.row())?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(offsets)?, [0, 3, 4, 8]);
+/// assert_eq!(plan.read(total)?, [9]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "give it to `Builder::add`"]
+pub struct Scan<T> {
+    values: Rows<T>,
+    operator: Operator<T>,
+    is_inclusive: bool,
+    segments: Option<Rows<u32>>,
+    output: Option<Rows<T>>,
+}
+
+/// The outputs of a [`Scan`].
+#[derive(Clone, Copy, Debug)]
+pub struct Scanned<T> {
+    /// A prefix for each row.
+    pub rows: Rows<T>,
+    /// All rows of the last segment combined, or the identity if there are no rows.
+    pub total: Param<T>,
+}
+
+impl<T: Summable> Scan<T> {
+    /// Running sums.
+    pub fn sum(values: Rows<T>) -> Self {
+        Self::new(values, Operator::sum())
+    }
+}
+
+impl<T: Number> Scan<T> {
+    /// Running minima; see [`Operator::min`].
+    pub fn min(values: Rows<T>) -> Self {
+        Self::new(values, Operator::min())
+    }
+
+    /// Running maxima; see [`Operator::max`].
+    pub fn max(values: Rows<T>) -> Self {
+        Self::new(values, Operator::max())
+    }
+}
+
+impl<T: Row> Scan<T> {
+    /// An exclusive scan with any operator.
+    pub fn new(values: Rows<T>, operator: Operator<T>) -> Self {
+        Self { values, operator, is_inclusive: false, segments: None, output: None }
+    }
+
+    /// Includes each row in its own prefix.
+    pub fn inclusive(self) -> Self {
+        Self { is_inclusive: true, ..self }
+    }
+
+    /// Starts afresh at row 0 and at each flagged row. An exclusive scan gives the identity there.
+    pub fn segments(self, starts: Rows<u32>) -> Self {
+        Self { segments: Some(starts), ..self }
+    }
+
+    /// Writes the prefixes to the first rows of `output`, which may be the input.
+    pub fn output(self, output: Rows<T>) -> Self {
+        Self { output: Some(output), ..self }
+    }
+}
+
+impl<T: Row> Contributor for Scan<T> {
+    type Output = Scanned<T>;
+
+    fn name(&self) -> &str {
+        "scan"
+    }
+
+    fn contribute(self, graph: &mut Builder) -> Result<Scanned<T>> {
+        let lens = [("values", self.values.len())].into_iter().chain(self.segments.map(|starts| ("segments", starts.len())));
+        let len = graph.common_len(lens)?.unwrap_or(self.values.len());
+        let monoid = self.operator.link(graph)?;
+        let (rows, total) = (graph.output("prefixes", self.output, len)?, graph.transient::<T>("total", 1)?);
+        let (values, output) = (self.values.erase(), rows.erase());
+
+        if monoid.suits_look_back && self.segments.is_none() && !graph.overlaps(values, output)? {
+            single_pass(graph, &monoid, values, self.is_inclusive, output, total.erase())?;
+            return Ok(Scanned { rows, total: total.first() });
+        }
+        let mut columns: Vec<_> = [values].into_iter().chain(self.segments.map(Rows::erase)).collect();
+        let mut items = Items { rows: graph.zip(&columns)?, monoid: &monoid, is_segmented: self.segments.is_some() };
+        if items.is_read_twice(graph, output)? {
+            // Two kernels may round an expression differently. Only a float can absorb that.
+            for column in columns.iter_mut().filter(|column| column.format() != f32::format()) {
+                if graph.is_computed(*column)? {
+                    *column = graph.store(*column)?;
+                }
+            }
+            items.rows = graph.zip(&columns)?;
+        }
+        items.scan(graph, self.is_inclusive, output, total.erase())?;
+        Ok(Scanned { rows, total: total.first() })
+    }
+}
+
+fn single_pass(graph: &mut Builder, monoid: &Monoid, values: Rows, is_inclusive: bool, output: Rows, total: Rows) -> Result<()> {
+    let context = graph.context();
+    let (threads, items, striped) = (context.tuning("threads", 256), context.tuning("items", 31), context.tuning("striped", 0) != 0);
+    let tile = if striped { Tile { threads, items } } else { Tile::fitting(graph, 1, threads, items) };
+    let grid = graph.grid(values, tile.rows(), u32::MAX, &[values, output])?;
+    let kernel = look_back_kernel(graph, "single pass", Shader::bundled("scan/single_pass.wgsl"), &grid)?;
+    let kernel = tile.define(monoid.bind(kernel, false)).define("INCLUSIVE", is_inclusive).define("STRIPED", striped);
+    kernel.bind("items", values).bind("output", output).bind("total", total).dispatch().map(drop)
+}
+
+/// Running sums modulo 2^64 of numbers held as a column of low words and one of high words.
+///
+/// It is inclusive unless told otherwise, and needs no 64-bit shader support. Two's complement works
+/// unchanged. For interleaved `u64` or `i64` rows, use [`Scan::sum`].
+#[derive(Clone, Debug)]
+#[must_use = "give it to `Builder::add`"]
+pub struct ScanU64 {
+    words: [Rows<u32>; 2],
+    is_inclusive: bool,
+    output: Option<[Rows<u32>; 2]>,
+}
+
+impl ScanU64 {
+    /// Scans `low + 2^32 × high`.
+    pub fn new(low: Rows<u32>, high: Rows<u32>) -> Self {
+        Self { words: [low, high], is_inclusive: true, output: None }
+    }
+
+    /// Leaves each row out of its own prefix.
+    pub fn exclusive(self) -> Self {
+        Self { is_inclusive: false, ..self }
+    }
+
+    /// Writes the prefixes to the first rows of these columns, which may be the input's.
+    pub fn output(self, low: Rows<u32>, high: Rows<u32>) -> Self {
+        Self { output: Some([low, high]), ..self }
+    }
+}
+
+impl Contributor for ScanU64 {
+    /// The low and the high words of the prefixes.
+    type Output = [Rows<u32>; 2];
+
+    fn name(&self) -> &str {
+        "scan u64"
+    }
+
+    fn contribute(self, graph: &mut Builder) -> Result<Self::Output> {
+        let joined = |graph: &mut Builder, words: [Rows<u32>; 2]| {
+            let pairs = graph.zip(&words.map(Rows::erase))?;
+            graph.cast::<u64, _>(pairs)
+        };
+        let values = joined(graph, self.words)?;
+        let [low, high] = self.output.map_or([None; 2], |output| output.map(Some));
+        let words = [graph.output("low", low, values)?, graph.output("high", high, values)?];
+        let scan = Scan { is_inclusive: self.is_inclusive, ..Scan::sum(values) }.output(joined(graph, words)?);
+        graph.add(scan).map(|_| words)
+    }
+}

@@ -1,0 +1,121 @@
+//! Scans and reductions of raw items, with any operator.
+//!
+//! Each workgroup takes an unbroken span of tiles, so the grouping is fixed and floats repeat.
+
+use gpu_core_exec::{Builder, Grid, Kernel, Result, Rows, Shader};
+
+use crate::operator::Monoid;
+
+/// Up to this many tiles, one workgroup is quicker than a second dispatch.
+const LONE_TILES: u32 = 2;
+
+/// The shape of a tile of `scan/tile.wgsl`.
+#[derive(Clone, Copy)]
+pub(crate) struct Tile {
+    pub threads: u32,
+    pub items: u32,
+}
+
+impl Tile {
+    /// At most `items` a thread, within the workgroup memory that the device has.
+    pub fn fitting(graph: &Builder, words: u32, threads: u32, items: u32) -> Self {
+        let item_bytes = 4 * if words == 3 { 4 } else { words };
+        let room = (graph.capabilities().limits.max_compute_workgroup_storage_size - 64) / item_bytes;
+        // The workgroup scan takes up to 9/8 of an item for each thread.
+        let for_scan = |threads: u32| graph.capabilities().subgroup_sizes.as_ref().map_or(threads * 9 / 8, |sizes| threads / sizes.start());
+        let mut threads = threads.min(1 << graph.capabilities().max_threads().ilog2());
+        while threads + for_scan(threads) > room {
+            threads /= 2;
+        }
+        let items = items.min((room - for_scan(threads)) / threads).max(1);
+        Self { threads, items: (items - 1) | 1 }
+    }
+
+    pub fn rows(self) -> u32 {
+        self.threads * self.items
+    }
+
+    pub fn define(self, kernel: Kernel<'_>) -> Kernel<'_> {
+        kernel.define("THREADS", self.threads).define("ITEMS", self.items)
+    }
+}
+
+/// Rows to combine: values, or with `is_segmented` values that each end in a flag word.
+#[derive(Clone, Copy)]
+pub(crate) struct Items<'a> {
+    pub rows: Rows,
+    pub monoid: &'a Monoid,
+    pub is_segmented: bool,
+}
+
+impl Items<'_> {
+    fn tile(&self, graph: &Builder) -> Tile {
+        let (words, context) = (self.rows.format().words(), graph.context());
+        Tile::fitting(graph, words, context.tuning("spans.threads", 256), context.tuning("spans.items", 15) / words)
+    }
+
+    fn grid(&self, graph: &Builder, is_alone: bool, output: Option<Rows>) -> Result<Grid> {
+        let tile_rows = self.tile(graph).rows();
+        let is_alone = is_alone || self.rows.capacity() <= LONE_TILES * tile_rows;
+        let max_groups = if is_alone { 1 } else { graph.context().tuning("spans.groups", 2048) };
+        graph.grid(self.rows, tile_rows, max_groups, &[self.rows, output.unwrap_or(self.rows)])
+    }
+
+    fn kernel<'a>(&self, graph: &'a mut Builder, label: &'a str, file: &str, grid: &Grid) -> Kernel<'a> {
+        let tile = self.tile(graph);
+        let kernel = graph.kernel(label, Shader::bundled(file)).grid(grid).define("IS_ALONE", is_alone(grid));
+        tile.define(self.monoid.bind(kernel, self.is_segmented)).bind("items", self.rows)
+    }
+
+    fn reduce_spans(&self, graph: &mut Builder, grid: &Grid, totals: Rows) -> Result<()> {
+        let interleaved = graph.context().tuning("spans.interleaved", 0) != 0;
+        let kernel = self.kernel(graph, "reduce", "reduce/spans.wgsl", grid).bind("totals", totals).define("INTERLEAVED", interleaved);
+        kernel.define("COMMUTES", self.monoid.commutes && !self.is_segmented).dispatch().map(drop)
+    }
+
+    /// The total of each workgroup's span.
+    fn span_totals(&self, graph: &mut Builder, grid: &Grid) -> Result<Self> {
+        let rows = graph.transient_like("span totals", self.rows, grid.groups())?;
+        self.reduce_spans(graph, grid, rows)?;
+        Ok(Self { rows, ..*self })
+    }
+
+    /// Writes the total to the one row of `output`.
+    pub fn reduce(mut self, graph: &mut Builder, output: Rows) -> Result<()> {
+        let mut grid = self.grid(graph, false, None)?;
+        if !is_alone(&grid) {
+            self = self.span_totals(graph, &grid)?;
+            grid = self.grid(graph, true, None)?;
+        }
+        self.reduce_spans(graph, &grid, output)
+    }
+
+    /// Writes the prefixes to `output`, which may be the values, and the last segment's total to `total`.
+    pub fn scan(self, graph: &mut Builder, is_inclusive: bool, output: Rows, total: Rows) -> Result<()> {
+        let grid = self.grid(graph, false, Some(output))?;
+        let (name, operand) = if is_alone(&grid) {
+            ("total", total)
+        } else {
+            let totals = self.span_totals(graph, &grid)?;
+            let ends = graph.transient_like("span ends", total, grid.groups())?;
+            totals.scan_spans(graph, &totals.grid(graph, true, Some(ends))?, true, ends, ("total", total))?;
+            ("span_ends", ends)
+        };
+        self.scan_spans(graph, &grid, is_inclusive, output, (name, operand))
+    }
+
+    fn scan_spans(&self, graph: &mut Builder, grid: &Grid, is_inclusive: bool, output: Rows, (name, operand): (&str, Rows)) -> Result<()> {
+        let kernel = self.kernel(graph, "scan", "scan/spans.wgsl", grid).define("INCLUSIVE", is_inclusive);
+        kernel.bind("output", output).bind(name, operand).in_place().dispatch().map(drop)
+    }
+
+    /// Whether [`Self::scan`] would load each row in two kernels.
+    pub fn is_read_twice(&self, graph: &Builder, output: Rows) -> Result<bool> {
+        Ok(!is_alone(&self.grid(graph, false, Some(output))?))
+    }
+}
+
+/// With one workgroup for each piece, a carry joins them.
+fn is_alone(grid: &Grid) -> bool {
+    grid.groups() as usize == grid.pieces()
+}

@@ -1,0 +1,109 @@
+{#
+Scans one value from each thread, in thread order, with any associative operator.
+
+    {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
+    {{ workgroup_scan("scan_counts", 256) }}                             // wrapping sum of u32
+    {{ workgroup_scan("scan_boxes", 256, 4, "unite", "empty_box()") }}   // of 4 raw words
+
+This declares `fn NAME(value) -> NAME_Result`, whose `before` combines the lower threads' values and
+whose `total` combines all. Every thread holds both. With subgroups it also declares
+`NAME_subgroup(value)`, the inclusive scan of one subgroup.
+
+Needs:    `lib/thread.wgsl`; `threads` a power of two from 64 up; uniform control flow.
+Barriers: it begins with none and ends with one, so calls can follow each other.
+#}
+{% macro shuffled(call, value, argument, n) -%}
+{% if n <= 4 -%}
+{{ call }}({{ value }}, {{ argument }})
+{%- else -%}
+{{ words(n) }}({% for k in range(n) %}{{ call }}({{ value }}[{{ k }}], {{ argument }}), {% endfor %})
+{%- endif %}
+{%- endmacro %}
+
+{% macro workgroup_scan(name, threads, n=1, combine=none, identity="0u") %}
+{% set T = words(n) %}
+{% set join = combine or name ~ "_add" %}
+struct {{ name }}_Result { before: {{ T }}, total: {{ T }} }
+{% if not combine %}
+fn {{ join }}(a: {{ T }}, b: {{ T }}) -> {{ T }} { return a + b; }
+{% endif %}
+
+{% if SUBGROUPS %}
+var<workgroup> wg_{{ name }}: array<{{ T }}, {{ (threads + SUBGROUP_MIN - 1) // SUBGROUP_MIN }}>;
+
+fn {{ name }}_subgroup(value: {{ T }}) -> {{ T }} {
+    {% if combine %}
+    var own = value;
+    {% for step in [1, 2, 4, 8, 16, 32, 64] if step < SUBGROUP_MAX %}
+    let lower{{ step }} = {{ shuffled("subgroupShuffleUp", "own", step ~ "u", n) }};
+    if lane >= {{ step }}u { own = {{ combine }}(lower{{ step }}, own); }
+    {% endfor %}
+    return own;
+    {% else %}
+    return subgroupInclusiveAdd(value);
+    {% endif %}
+}
+
+fn {{ name }}(value: {{ T }}) -> {{ name }}_Result {
+    let inclusive = {{ name }}_subgroup(value);
+    if lane == subgroup_width - 1u { wg_{{ name }}[subgroup] = inclusive; }
+    workgroupBarrier(); // every subgroup's total is stored
+
+    // Each subgroup scans all the totals itself, which saves a barrier.
+    let subgroups = {{ threads }}u / subgroup_width;
+    var result = {{ name }}_Result({{ T }}({{ identity }}), {{ T }}({{ identity }}));
+    {% if threads > SUBGROUP_MIN * SUBGROUP_MIN %}
+    for (var first = 0u; first < subgroups; first += subgroup_width) {
+    {% else %}
+    {
+        let first = 0u;
+    {% endif %}
+        var part = {{ T }}({{ identity }});
+        if first + lane < subgroups { part = wg_{{ name }}[first + lane]; }
+        part = {{ name }}_subgroup(part);
+        let place = subgroup - 1u - first;
+        let lower = {{ shuffled("subgroupShuffle", "part", "place & (subgroup_width - 1u)", n) }};
+        if place < subgroup_width { result.before = {{ join }}(result.total, lower); }
+        result.total = {{ join }}(result.total, {{ shuffled("subgroupShuffle", "part", "subgroup_width - 1u", n) }});
+    }
+    {% if combine %}
+    let neighbour = {{ shuffled("subgroupShuffleUp", "inclusive", "1u", n) }};
+    if lane > 0u { result.before = {{ combine }}(result.before, neighbour); }
+    {% else %}
+    result.before += inclusive - value;
+    {% endif %}
+    workgroupBarrier(); // the totals have been read
+    return result;
+}
+
+{% else %}
+{% set run = 32 if threads > 256 else 16 if threads > 64 else 8 %}
+{% set runs = threads // run %}
+// A run's last place holds its total, which also keeps the runs in different banks.
+var<workgroup> wg_{{ name }}: array<{{ T }}, {{ threads + runs }}>;
+
+fn {{ name }}(value: {{ T }}) -> {{ name }}_Result {
+    let own_run = thread / {{ run }}u;
+    wg_{{ name }}[thread + own_run] = value;
+    workgroupBarrier(); // every value is stored
+    if thread < {{ runs }}u {
+        var sum = {{ T }}({{ identity }});
+        {% for k in range(run) %}
+        let value{{ k }} = wg_{{ name }}[thread * {{ run + 1 }}u + {{ k }}u];
+        wg_{{ name }}[thread * {{ run + 1 }}u + {{ k }}u] = sum;
+        sum = {{ join }}(sum, value{{ k }});
+        {% endfor %}
+        wg_{{ name }}[thread * {{ run + 1 }}u + {{ run }}u] = sum;
+    }
+    workgroupBarrier(); // every run is scanned
+    var result = {{ name }}_Result({{ T }}({{ identity }}), {{ T }}({{ identity }}));
+    {% for k in range(runs) %}
+    if own_run == {{ k }}u { result.before = result.total; }
+    result.total = {{ join }}(result.total, wg_{{ name }}[{{ k * (run + 1) + run }}u]);
+    {% endfor %}
+    result.before = {{ join }}(result.before, wg_{{ name }}[thread + own_run]);
+    workgroupBarrier(); // the runs have been read
+    return result;
+}
+{% endif %}
+{% endmacro %}

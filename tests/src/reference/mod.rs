@@ -1,0 +1,5 @@
+//! Plain CPU twins of the primitives.
+
+mod select;
+
+pub use select::*;
