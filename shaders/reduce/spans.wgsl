@@ -2,7 +2,7 @@
 //
 // Needs:    a row of `totals` for each workgroup of all pieces; with IS_ALONE, one workgroup and one row.
 // Sharing:  none.
-// CPU twin: gpu_tests::reference::scan, whose total this is
+// CPU twin: reference::scan, whose total this is
 {% import "lib/thread.wgsl" as threads %}
 {% set THREADS = option("THREADS", [256]) %}
 {% include "scan/tile.wgsl" %}

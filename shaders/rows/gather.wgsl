@@ -1,6 +1,6 @@
 // The row of `source` that an index names, or `fill` if there is none.
 //
-// CPU twin: gpu_tests::reference::gather
+// CPU twin: reference::gather
 {% set WORDS = option("WORDS", [1, 5]) %}
 {{ table("source", WORDS) }}
 {{ param("fill", WORDS) }}

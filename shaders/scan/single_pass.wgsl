@@ -1,7 +1,7 @@
 // Scan in one pass over memory, for one word and a commutative, exact operator.
 //
 // Needs:    see `lib/look_back.wgsl`.
-// CPU twin: gpu_tests::reference::scan
+// CPU twin: reference::scan
 {% import "lib/thread.wgsl" as threads %}
 {% set THREADS = option("THREADS", [256]) %}
 {% set ONE_WORD = true %}

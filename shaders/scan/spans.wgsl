@@ -3,7 +3,7 @@
 // Needs:    with several workgroups, `span_ends`: the inclusive scan of their spans' totals.
 //           `output` may be the rows of `items`, since a tile is read whole before it is written.
 // Sharing:  none.
-// CPU twin: gpu_tests::reference::scan
+// CPU twin: reference::scan
 {% import "lib/thread.wgsl" as threads %}
 {% set THREADS = option("THREADS", [256]) %}
 {% set WRITES = true %}

@@ -4,7 +4,7 @@
 // Method:   a block of 32 threads takes 32 × ITEMS rows, 32 neighbours at a time. The threads' flags
 //           are transposed into a word for each 32 rows, whose bit counts are scanned. Each flag is
 //           evaluated once.
-// CPU twin: gpu_tests::reference::compact
+// CPU twin: reference::compact
 {% import "lib/thread.wgsl" as threads %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
 {% set THREADS = option("THREADS", [256]) %}

@@ -1,9 +1,8 @@
-//! The CPU references, benchmarks and demo that the tests and `cargo xtask` share.
+//! The benchmarks and the demo that the tests and `cargo xtask` share.
 
 pub mod bench;
 pub mod demo;
 pub mod mesh;
-pub mod reference;
 
 /// Ends a program, with any error on one line.
 pub fn exit_code(result: anyhow::Result<()>) -> std::process::ExitCode {

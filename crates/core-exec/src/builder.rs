@@ -73,7 +73,8 @@ pub(crate) struct CountLimit {
 
 impl CountLimit {
     pub fn check(&self, count: u32) -> Result<()> {
-        let limit = Limit { limit: self.capacity.into(), unit: "rows", advice: "compile with a larger capacity" };
+        let limit =
+            Limit { limit: self.capacity.into(), unit: "rows", advice: "compile with a larger capacity" };
         limit.check(&self.node, &self.count, count.into())
     }
 }

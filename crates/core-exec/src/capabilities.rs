@@ -23,14 +23,20 @@ pub struct Capabilities {
 impl Capabilities {
     /// What every WebGPU device has: default limits and no features.
     pub fn baseline() -> Self {
-        Self { features: Features::empty(), limits: wgpu::Limits::default(), subgroup_sizes: None, is_software: false }
+        Self {
+            features: Features::empty(),
+            limits: wgpu::Limits::default(),
+            subgroup_sizes: None,
+            is_software: false,
+        }
     }
 
     /// What `device` was created with.
     pub fn of(device: &wgpu::Device) -> Self {
         let (features, info) = (device.features(), device.adapter_info());
         let (narrowest, widest) = (info.subgroup_min_size, info.subgroup_max_size);
-        let has_subgroups = features.contains(Features::SUBGROUP) && 4 <= narrowest && narrowest <= widest && widest <= 128;
+        let has_subgroups =
+            features.contains(Features::SUBGROUP) && 4 <= narrowest && narrowest <= widest && widest <= 128;
         Self {
             features,
             limits: device.limits(),
@@ -51,7 +57,11 @@ impl Capabilities {
     }
 
     pub(crate) fn immediate_words(&self) -> usize {
-        if self.features.contains(Features::IMMEDIATES) { (self.limits.max_immediate_size as usize / 4).min(MAX_IMMEDIATE_WORDS) } else { 0 }
+        if self.features.contains(Features::IMMEDIATES) {
+            (self.limits.max_immediate_size as usize / 4).min(MAX_IMMEDIATE_WORDS)
+        } else {
+            0
+        }
     }
 }
 

@@ -42,7 +42,8 @@ impl Context {
     /// Uses only `capabilities`, which `device` must have: to test a lesser device, or to avoid a driver's bug.
     pub fn with_capabilities(device: &wgpu::Device, queue: &wgpu::Queue, capabilities: Capabilities) -> Self {
         let (device, queue) = (device.clone(), queue.clone());
-        let shared = Shared { device, queue, capabilities, interfaces: Mutex::default(), programs: Mutex::default() };
+        let shared =
+            Shared { device, queue, capabilities, interfaces: Mutex::default(), programs: Mutex::default() };
         #[allow(clippy::arc_with_non_send_sync, reason = "wgpu's types are not `Send` in a browser")]
         Self { shared: Arc::new(shared), tuning: Arc::default() }
     }
@@ -56,11 +57,13 @@ impl Context {
             return Err(refused("wgpu was built with no backend; enable the `backends` feature".into()));
         }
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle().with_env());
-        let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
+        let power_preference =
+            wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
         let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
         let adapter = instance.request_adapter(&options).await.map_err(|error| refused(error.to_string()))?;
         let descriptor = crate::device_descriptor(&adapter);
-        let (device, queue) = adapter.request_device(&descriptor).await.map_err(|error| refused(error.to_string()))?;
+        let (device, queue) =
+            adapter.request_device(&descriptor).await.map_err(|error| refused(error.to_string()))?;
         Ok(Self::new(&device, &queue))
     }
 

@@ -39,14 +39,20 @@ impl<P> Graph<P> {
     }
 
     /// A value that `get` takes from the parameters of each encoding.
-    pub fn uniform<T: Row>(&mut self, label: &str, get: impl Fn(&P) -> T + WasmNotSendSync + 'static) -> Param<T> {
+    pub fn uniform<T: Row>(
+        &mut self,
+        label: &str,
+        get: impl Fn(&P) -> T + WasmNotSendSync + 'static,
+    ) -> Param<T> {
         let first = self.uniforms.words;
         self.uniforms.words += size_of::<T>().div_ceil(4);
         self.uniforms.fills.push(Box::new(move |parameters: &P, words: &mut [u32]| {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words[first..]);
             bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&get(parameters)));
         }));
-        self.builder.push_rows::<T>(label.into(), T::format(), 1.into(), Source::Uniform(first as u32)).first()
+        self.builder
+            .push_rows::<T>(label.into(), T::format(), 1.into(), Source::Uniform(first as u32))
+            .first()
     }
 
     /// Orders the work, and creates its memory and pipelines. If that fails, all of them are released.

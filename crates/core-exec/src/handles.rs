@@ -23,7 +23,8 @@ pub trait Row: Pod {
     /// How the graph describes this type.
     fn format() -> Format {
         fn is_made_of<T: 'static, S: 'static>() -> bool {
-            let known = [TypeId::of::<S>(), TypeId::of::<[S; 2]>(), TypeId::of::<[S; 3]>(), TypeId::of::<[S; 4]>()];
+            let known =
+                [TypeId::of::<S>(), TypeId::of::<[S; 2]>(), TypeId::of::<[S; 3]>(), TypeId::of::<[S; 4]>()];
             known.contains(&TypeId::of::<T>())
         }
         let scalar = (is_made_of::<Self, u32>().then_some(Scalar::U32))

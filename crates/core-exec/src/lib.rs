@@ -37,8 +37,8 @@ pub use gpu_core_graph::{self as core_graph, Aspect, Format, Label, Options, Sca
 pub use graph::Graph;
 pub use handles::{Any, Function, INVALID, Len, MAX_ROW_BYTES, MAX_ROWS, Param, Row, Rows, Texture};
 pub use nodes::{
-    Command, CommandBuffer, Commands, Depth, Dispatch, DispatchCommandBuffer, Draw, DrawCommandBuffer, DrawIndexed, Grid,
-    Kernel, Map, Raw, Render, Target,
+    Command, CommandBuffer, Commands, Depth, Dispatch, DispatchCommandBuffer, Draw, DrawCommandBuffer,
+    DrawIndexed, Grid, Kernel, Map, Raw, Render, Target,
 };
 pub use operand::{Binding, Window};
 pub use plan::{BufferRange, Overrides, Plan, Resources, Values};

@@ -30,18 +30,36 @@ impl Context {
     pub(crate) fn create_buffer(&self, label: &str, size_bytes: u64, start: &[u8]) -> Result<wgpu::Buffer> {
         let buffer = self.allocate(label, size_bytes, ANY_USE, !start.is_empty())?;
         if !start.is_empty() {
-            let refused = |error: wgpu::MapRangeError| Error::Device { what: label.into(), message: error.to_string() };
+            let refused =
+                |error: wgpu::MapRangeError| Error::Device { what: label.into(), message: error.to_string() };
             buffer.get_mapped_range_mut(..).map_err(refused)?.slice(..start.len()).copy_from_slice(start);
             buffer.unmap();
         }
         Ok(buffer)
     }
 
-    pub(crate) fn allocate(&self, label: &str, size_bytes: u64, usage: BufferUsages, mapped_at_creation: bool) -> Result<wgpu::Buffer> {
-        let limit = Limit { limit: self.device().limits().max_buffer_size, unit: "bytes in one buffer", advice: "use chunks" };
+    pub(crate) fn allocate(
+        &self,
+        label: &str,
+        size_bytes: u64,
+        usage: BufferUsages,
+        mapped_at_creation: bool,
+    ) -> Result<wgpu::Buffer> {
+        let limit = Limit {
+            limit: self.device().limits().max_buffer_size,
+            unit: "bytes in one buffer",
+            advice: "use chunks",
+        };
         limit.check("buffer", label, size_bytes)?;
         let size = size_bytes.next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
-        self.catching(label, || self.device().create_buffer(&wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation }))
+        self.catching(label, || {
+            self.device().create_buffer(&wgpu::BufferDescriptor {
+                label: Some(label),
+                size,
+                usage,
+                mapped_at_creation,
+            })
+        })
     }
 
     /// The whole rows that `buffer` holds once all work submitted so far is done.
@@ -50,7 +68,10 @@ impl Context {
         let mut rows = vec![T::zeroed(); len];
         if len > 0 {
             let to: &mut [u8] = bytemuck::cast_slice_mut(&mut rows);
-            self.read_bytes("buffer", buffer, 0..buffer.size(), |bytes| to.copy_from_slice(&bytes[..to.len()])).await?;
+            self.read_bytes("buffer", buffer, 0..buffer.size(), |bytes| {
+                to.copy_from_slice(&bytes[..to.len()])
+            })
+            .await?;
         }
         Ok(rows)
     }
@@ -66,7 +87,10 @@ impl Context {
         let refused = |reason: String| Error::Readback { resource: "texture".into(), reason };
         let (format, size) = (texture.format(), texture.size());
         let Some(block_bytes) = format.block_copy_size(None).filter(|_| texture.sample_count() == 1) else {
-            return Err(refused(format!("{format:?} with {} samples cannot be copied", texture.sample_count())));
+            return Err(refused(format!(
+                "{format:?} with {} samples cannot be copied",
+                texture.sample_count()
+            )));
         };
         if !texture.usage().contains(wgpu::TextureUsages::COPY_SRC) {
             return Err(refused("it lacks COPY_SRC".into()));
@@ -76,10 +100,20 @@ impl Context {
         let pitch = row_bytes.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
         let size_bytes = u64::from(pitch) * u64::from(rows) * u64::from(size.depth_or_array_layers);
         let copy = |encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer| {
-            let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(pitch), rows_per_image: Some(rows) };
-            encoder.copy_texture_to_buffer(texture.as_image_copy(), wgpu::TexelCopyBufferInfo { buffer, layout }, size);
+            let layout = wgpu::TexelCopyBufferLayout {
+                offset: 0,
+                bytes_per_row: Some(pitch),
+                rows_per_image: Some(rows),
+            };
+            encoder.copy_texture_to_buffer(
+                texture.as_image_copy(),
+                wgpu::TexelCopyBufferInfo { buffer, layout },
+                size,
+            );
         };
-        let tighten = |bytes: &[u8]| bytes.chunks(pitch as usize).map(|row| &row[..row_bytes as usize]).collect::<Vec<_>>().concat();
+        let tighten = |bytes: &[u8]| {
+            bytes.chunks(pitch as usize).map(|row| &row[..row_bytes as usize]).collect::<Vec<_>>().concat()
+        };
         self.download("texture", size_bytes, copy, tighten).await
     }
 
@@ -89,12 +123,24 @@ impl Context {
         pollster::block_on(self.read_texture_async(texture))
     }
 
-    pub(crate) async fn read_bytes<R>(&self, label: &str, buffer: &wgpu::Buffer, range: Range<u64>, take: impl FnOnce(&[u8]) -> R) -> Result<R> {
+    pub(crate) async fn read_bytes<R>(
+        &self,
+        label: &str,
+        buffer: &wgpu::Buffer,
+        range: Range<u64>,
+        take: impl FnOnce(&[u8]) -> R,
+    ) -> Result<R> {
         if !buffer.usage().contains(BufferUsages::COPY_SRC) {
             return Err(Error::Readback { resource: label.into(), reason: "it lacks COPY_SRC".into() });
         }
         let size_bytes = range.end - range.start;
-        self.download(label, size_bytes, |encoder, to| encoder.copy_buffer_to_buffer(buffer, range.start, to, 0, size_bytes), take).await
+        self.download(
+            label,
+            size_bytes,
+            |encoder, to| encoder.copy_buffer_to_buffer(buffer, range.start, to, 0, size_bytes),
+            take,
+        )
+        .await
     }
 
     async fn download<R>(
@@ -104,8 +150,12 @@ impl Context {
         copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
         take: impl FnOnce(&[u8]) -> R,
     ) -> Result<R> {
-        let failed = |error: &dyn std::fmt::Display| Error::Readback { resource: label.into(), reason: error.to_string() };
-        let staging = self.allocate(label, size_bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST, false)?;
+        let failed = |error: &dyn std::fmt::Display| Error::Readback {
+            resource: label.into(),
+            reason: error.to_string(),
+        };
+        let staging =
+            self.allocate(label, size_bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST, false)?;
         let (sender, receiver) = futures_channel::oneshot::channel();
         self.catching(label, || {
             let mut encoder = self.device().create_command_encoder(&Default::default());

@@ -134,10 +134,17 @@ fn take_best_fit(pool: &mut BTreeSet<(u64, usize)>, size_bytes: u64) -> Option<u
     Some(found.1)
 }
 
-pub(crate) fn statistics(graph: &Graph, placements: &[Placement], allocations: &[Allocation], of_textures: bool) -> Statistics {
+pub(crate) fn statistics(
+    graph: &Graph,
+    placements: &[Placement],
+    allocations: &[Allocation],
+    of_textures: bool,
+) -> Statistics {
     let mut total = Statistics::default();
     for (resource, placement) in graph.resources.iter().zip(placements) {
-        if resource.texture.is_some() == of_textures && (placement.lifetime.is_some() || placement.allocation.is_some()) {
+        if resource.texture.is_some() == of_textures
+            && (placement.lifetime.is_some() || placement.allocation.is_some())
+        {
             let (count, bytes) = match resource.storage {
                 Storage::Imported => (&mut total.imported, &mut total.imported_bytes),
                 Storage::Transient => (&mut total.logical, &mut total.logical_bytes),

@@ -48,7 +48,12 @@ impl Graph {
     }
 
     /// Declares a buffer.
-    pub fn add_buffer(&mut self, label: impl Into<Label>, storage: Storage, size_bytes: u64) -> Result<ResourceId, Error> {
+    pub fn add_buffer(
+        &mut self,
+        label: impl Into<Label>,
+        storage: Storage,
+        size_bytes: u64,
+    ) -> Result<ResourceId, Error> {
         let label = label.into();
         if size_bytes > 1 << 48 {
             let reason = format!("{size_bytes} bytes is more than the limit of 2^48");
@@ -68,7 +73,8 @@ impl Graph {
         let label = label.into();
         let TextureShape { mips, layers, .. } = shape;
         if !(1..=MAX_MIPS).contains(&mips) || layers == 0 {
-            let reason = format!("it has {mips} mips and {layers} layers, but needs 1 to {MAX_MIPS} mips and a layer");
+            let reason =
+                format!("it has {mips} mips and {layers} layers, but needs 1 to {MAX_MIPS} mips and a layer");
             return Err(Error::InvalidResource { resource: label, reason });
         }
         let texture = self.push(Resource { label, storage, size_bytes, texture: Some(shape) });
@@ -107,7 +113,12 @@ impl Graph {
         } else if stride_bytes < row_bytes {
             format!("stride {stride_bytes} is less than the row size {row_bytes}")
         } else if view.extent().end > resource.size_bytes {
-            format!("{} rows take bytes {:?}, but the buffer has {}", view.len, view.extent(), resource.size_bytes)
+            format!(
+                "{} rows take bytes {:?}, but the buffer has {}",
+                view.len,
+                view.extent(),
+                resource.size_bytes
+            )
         } else {
             return Ok(view);
         };
@@ -120,7 +131,12 @@ impl Graph {
         let TextureView { mips, layers, .. } = view;
         let reason = match resource.texture {
             None => "it is a buffer, not a texture".to_owned(),
-            Some(shape) if mips.is_empty() || layers.is_empty() || mips.end > shape.mips || layers.end > shape.layers => {
+            Some(shape)
+                if mips.is_empty()
+                    || layers.is_empty()
+                    || mips.end > shape.mips
+                    || layers.end > shape.layers =>
+            {
                 format!(
                     "mips {mips:?} and layers {layers:?} are not a non-empty part of its {} mips and {} layers",
                     shape.mips, shape.layers
@@ -141,7 +157,11 @@ impl Graph {
                 Region::Texture(view) => self.check_texture_view(view)?,
             }
             if !used.usage.suits(resource.texture.is_some()) {
-                return Err(Error::WrongUsage { node: node.label, resource: resource.label.clone(), usage: used.usage });
+                return Err(Error::WrongUsage {
+                    node: node.label,
+                    resource: resource.label.clone(),
+                    usage: used.usage,
+                });
             }
             for earlier in &node.uses[..position] {
                 let (written, other) = if used.usage.writes() { (used, earlier) } else { (earlier, used) };

@@ -57,7 +57,9 @@ pub(crate) fn dependencies(graph: &Graph, live: &[bool]) -> Vec<Dependency> {
         let id = graph.node_id(index);
         let mut depend = |predecessor: u32, reason| {
             let is_own_access = predecessor == id.index && reason != Reason::Explicit;
-            if !is_own_access && std::mem::replace(&mut latest_dependent[predecessor as usize], id.index) != id.index {
+            if !is_own_access
+                && std::mem::replace(&mut latest_dependent[predecessor as usize], id.index) != id.index
+            {
                 edges.push(Dependency { predecessor: graph.node_id(predecessor as usize), node: id, reason });
             }
         };

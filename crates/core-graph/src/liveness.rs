@@ -28,8 +28,10 @@ pub(crate) fn live_nodes(graph: &Graph) -> Vec<bool> {
 pub(crate) fn check_initialized(graph: &Graph, live: &[bool]) -> Result<(), Error> {
     let mut written = vec![RangeSet::default(); graph.resources.len()];
     for (node, _) in graph.nodes.iter().zip(live).filter(|(_, live)| **live) {
-        let undefined_at_first =
-            node.uses.iter().filter(|used| !graph.resources[used.region.resource().index()].storage.is_initialized());
+        let undefined_at_first = node
+            .uses
+            .iter()
+            .filter(|used| !graph.resources[used.region.resource().index()].storage.is_initialized());
         for used in undefined_at_first.clone().filter(|used| used.usage.reads() && !node.may_read_undefined) {
             let resource = used.region.resource().index();
             let mut gap = None;

@@ -193,7 +193,13 @@ pub struct Node {
 impl Node {
     /// A node that uses nothing yet.
     pub fn new(label: impl Into<Label>, kind: NodeKind) -> Self {
-        Self { label: label.into(), kind, uses: SmallVec::new(), has_side_effects: false, may_read_undefined: false }
+        Self {
+            label: label.into(),
+            kind,
+            uses: SmallVec::new(),
+            has_side_effects: false,
+            may_read_undefined: false,
+        }
     }
 
     /// Adds a use.

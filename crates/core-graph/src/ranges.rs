@@ -25,7 +25,8 @@ impl RangeSet {
     pub fn first_gap(&self, range: &Range<u64>) -> Option<Range<u64>> {
         let covered_to = self.0.range(..=range.start).next_back().map_or(0, |(_, &end)| end);
         let start = covered_to.max(range.start);
-        (start < range.end).then(|| start..self.0.range(start..range.end).next().map_or(range.end, |(&next, _)| next))
+        (start < range.end)
+            .then(|| start..self.0.range(start..range.end).next().map_or(range.end, |(&next, _)| next))
     }
 }
 

@@ -34,7 +34,9 @@ impl fmt::Display for Schedule {
             for edge in self.dependencies_of(id) {
                 write!(f, "      after `{}`", nodes[edge.predecessor.index()].label)?;
                 match edge.reason {
-                    Reason::Hazard(hazard, on) => writeln!(f, " ({hazard} on `{}`)", resources[on.index()].label)?,
+                    Reason::Hazard(hazard, on) => {
+                        writeln!(f, " ({hazard} on `{}`)", resources[on.index()].label)?
+                    }
                     Reason::Explicit => writeln!(f, " (explicit)")?,
                 }
             }

@@ -79,12 +79,17 @@ impl<T: Row> Contributor for Compaction<T> {
             Some(values) => values.erase(),
             None => graph.row_numbers(self.flags.capacity())?.erase(),
         };
-        let len = graph.common_len([("flags", self.flags.len()), ("values", values.len())])?.unwrap_or(values.len());
+        let len = graph
+            .common_len([("flags", self.flags.len()), ("values", values.len())])?
+            .unwrap_or(values.len());
         let (output, kept_count) = match self.destination {
             Destination::Transient(capacity) => (graph.transient("kept", capacity)?, None),
             Destination::Start(output) => (output, None),
             Destination::End(list) => {
-                let count = list.len().count().ok_or_else(|| graph.invalid("list", "has no count to append at; use `with_count`"))?;
+                let count = list
+                    .len()
+                    .count()
+                    .ok_or_else(|| graph.invalid("list", "has no count to append at; use `with_count`"))?;
                 (list, Some(count))
             }
         };

@@ -51,7 +51,10 @@ impl<T: Row> Contributor for Gather<T> {
 
     fn contribute(self, graph: &mut Builder) -> Result<Rows<T>> {
         let fill = graph.literal(self.fill);
-        let map = graph.map_any(Shader::bundled("rows/gather.wgsl")).label("fetch").define("WORDS", T::format().words());
+        let map = graph
+            .map_any(Shader::bundled("rows/gather.wgsl"))
+            .label("fetch")
+            .define("WORDS", T::format().words());
         let words = map.bind("source", self.source).bind("fill", fill).bind("index", self.indices).lazy()?;
         let rows = graph.cast(words)?;
         let Destination::Stored(output) = self.destination else { return Ok(rows) };

@@ -5,6 +5,8 @@
 //!
 #![doc = include_str!("../rules.md")]
 
+mod aggregate;
+mod bvh;
 mod compaction;
 mod flag_offsets;
 mod gather;
@@ -15,8 +17,11 @@ mod number;
 mod operator;
 mod reduction;
 mod scan;
+mod sort;
 mod spans;
 
+pub use aggregate::*;
+pub use bvh::*;
 pub use compaction::Compaction;
 pub use flag_offsets::{FlagOffsets, Offsets};
 pub use gather::Gather;
@@ -28,3 +33,4 @@ pub use number::{Integer, Number, Summable};
 pub use operator::Operator;
 pub use reduction::{Reduced, Reduction};
 pub use scan::{Scan, ScanU64, Scanned};
+pub use sort::*;

@@ -19,10 +19,18 @@ pub struct List<T> {
 
 impl<T> List<T> {
     /// For contributors: the list in `rows`, once a node has written `required`. The other counters are lazy.
-    pub fn new(graph: &mut Builder, rows: Rows<T>, required: Param<u32>, is_incomplete: Option<Param<u32>>) -> Result<Self> {
+    pub fn new(
+        graph: &mut Builder,
+        rows: Rows<T>,
+        required: Param<u32>,
+        is_incomplete: Option<Param<u32>>,
+    ) -> Result<Self> {
         let rows = rows.with_count(required);
         let overflow = graph.map::<u32>(Shader::bundled("select/overflow.wgsl")).label("overflow").over(1);
-        let overflow = overflow.bind("required", required).bind("capacity", rows.capacity()).bind("is_incomplete", Binding::from(is_incomplete));
+        let overflow = overflow
+            .bind("required", required)
+            .bind("capacity", rows.capacity())
+            .bind("is_incomplete", Binding::from(is_incomplete));
         let overflow = overflow.lazy()?.first();
         Ok(Self { rows, count: graph.count_of(rows)?, required, overflow })
     }

@@ -108,10 +108,19 @@ impl Contributor for BitMask {
     }
 
     fn contribute(self, graph: &mut Builder) -> Result<Rows<u32>> {
-        let (needed, available) = (u64::from(self.first_bit) + u64::from(self.len.capacity()), 32 * u64::from(self.words.capacity()));
+        let (needed, available) = (
+            u64::from(self.first_bit) + u64::from(self.len.capacity()),
+            32 * u64::from(self.words.capacity()),
+        );
         graph.check_limit("words", needed, available, "bits", "give more words or fewer rows")?;
-        let (words, first_bit) = (graph.slice(self.words.without_count(), self.first_bit / 32..)?, self.first_bit % 32);
+        let (words, first_bit) =
+            (graph.slice(self.words.without_count(), self.first_bit / 32..)?, self.first_bit % 32);
         let bits = Window::new(words, 0, u32::from(first_bit > 0)).ratio(1, 32);
-        graph.map(Shader::bundled("select/bits.wgsl")).bind("bits", bits).bind("first_bit", first_bit).over(self.len).lazy()
+        graph
+            .map(Shader::bundled("select/bits.wgsl"))
+            .bind("bits", bits)
+            .bind("first_bit", first_bit)
+            .over(self.len)
+            .lazy()
     }
 }

@@ -69,13 +69,21 @@ impl<T: Row> Operator<T> {
     }
 
     pub(crate) fn link(&self, graph: &mut Builder) -> Result<Monoid> {
-        graph.check_limit("values", size_of::<T>() as u64, MAX_BYTES, "bytes in a row", "combine its fields separately")?;
+        graph.check_limit(
+            "values",
+            size_of::<T>() as u64,
+            MAX_BYTES,
+            "bytes in a row",
+            "combine its fields separately",
+        )?;
         let combine = match &self.combine {
             Combine::BuiltIn(entry, wgsl_type) => {
                 let map = graph.map_any(Shader::bundled("scan/operators.wgsl")).define("TYPE", *wgsl_type);
                 map.label("operator").entry(entry).function()?.into()
             }
-            Combine::Wgsl(shader) => graph.map::<T>(shader).label("operator").entry("combine").function()?.into(),
+            Combine::Wgsl(shader) => {
+                graph.map::<T>(shader).label("operator").entry("combine").function()?.into()
+            }
             Combine::Function(function) => (*function).into(),
         };
         let is_sum = matches!(self.combine, Combine::BuiltIn("sum", "u32" | "i32"));

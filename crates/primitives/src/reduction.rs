@@ -1,6 +1,8 @@
 //! All rows combined into one.
 
-use gpu_core_exec::{Any, Binding, Builder, Contributor, Format, Map, Param, Result, Row, Rows, Scalar, Shader};
+use gpu_core_exec::{
+    Any, Binding, Builder, Contributor, Format, Map, Param, Result, Row, Rows, Scalar, Shader,
+};
 
 use crate::{Integer, Number, Operator, Summable, spans::Items};
 
@@ -35,7 +37,11 @@ pub struct Reduction<T, R = T> {
 enum Method<T> {
     Direct(Operator<T>),
     /// Functions of `reduce/items.wgsl` turn each number into a pair, and the combined pair into the result.
-    Pairs { item: &'static str, operator: Operator<u64>, result: Option<&'static str> },
+    Pairs {
+        item: &'static str,
+        operator: Operator<u64>,
+        result: Option<&'static str>,
+    },
 }
 
 /// The outputs of a [`Reduction`].
@@ -81,7 +87,13 @@ impl<T: Number> Reduction<T> {
 
     /// The least and the greatest finite value, for choosing a domain; `[0, 0]` if there is none.
     pub fn extent(values: Rows<T>) -> Reduction<T, [T; 2]> {
-        Self::of_pairs(values, "counts_if_finite", "both_ends", Operator::built_in("least_of_each", "u32", u64::MAX), Some("extent"))
+        Self::of_pairs(
+            values,
+            "counts_if_finite",
+            "both_ends",
+            Operator::built_in("least_of_each", "u32", u64::MAX),
+            Some("extent"),
+        )
     }
 
     /// The lowest row that holds the minimum, or [`INVALID`](crate::INVALID) if no row takes part.
@@ -95,11 +107,29 @@ impl<T: Number> Reduction<T> {
     }
 
     fn winner(values: Rows<T>, item: &'static str) -> Reduction<T, u32> {
-        Self::of_pairs(values, "counts_unless_nan", item, Operator::built_in("least_64", "u32", u64::MAX), Some("winning_row"))
+        Self::of_pairs(
+            values,
+            "counts_unless_nan",
+            item,
+            Operator::built_in("least_64", "u32", u64::MAX),
+            Some("winning_row"),
+        )
     }
 
-    fn of_pairs<R>(values: Rows<T>, filter: &'static str, item: &'static str, operator: Operator<u64>, result: Option<&'static str>) -> Reduction<T, R> {
-        Reduction { values, method: Method::Pairs { item, operator, result }, filter: Some((filter, T::WGSL)), mask: None, output: None }
+    fn of_pairs<R>(
+        values: Rows<T>,
+        filter: &'static str,
+        item: &'static str,
+        operator: Operator<u64>,
+        result: Option<&'static str>,
+    ) -> Reduction<T, R> {
+        Reduction {
+            values,
+            method: Method::Pairs { item, operator, result },
+            filter: Some((filter, T::WGSL)),
+            mask: None,
+            output: None,
+        }
     }
 }
 
@@ -123,28 +153,44 @@ impl<T: Row, R: Row> Contributor for Reduction<T, R> {
     }
 
     fn contribute(self, graph: &mut Builder) -> Result<Reduced<R>> {
-        let lens = [("values", self.values.len())].into_iter().chain(self.mask.map(|mask| ("mask", mask.len())));
+        let lens =
+            [("values", self.values.len())].into_iter().chain(self.mask.map(|mask| ("mask", mask.len())));
         let len = graph.common_len(lens)?.unwrap_or(self.values.len());
         let output = graph.output("result", self.output, 1)?;
         let inputs: Vec<_> = [self.values.erase()].into_iter().chain(self.mask.map(Rows::erase)).collect();
         graph.check_disjoint(&inputs, &[output.erase()])?;
 
         let words = T::format().words();
-        let bits = graph.field_of(self.values, 0, if words <= 4 { Format::vector(Scalar::U32, words) } else { T::format() })?;
+        let bits = graph.field_of(
+            self.values,
+            0,
+            if words <= 4 { Format::vector(Scalar::U32, words) } else { T::format() },
+        )?;
         let mask = self.mask.map_or(Binding::from(1u32), Binding::from);
         let (filter, wgsl_type) = self.filter.unwrap_or(("counts_always", "u32"));
-        let counts = item_map(graph, filter, wgsl_type).bind("bits", self.filter.map(|_| bits)).bind("mask", mask.clone()).over(len).lazy()?;
+        let counts = item_map(graph, filter, wgsl_type)
+            .bind("bits", self.filter.map(|_| bits))
+            .bind("mask", mask.clone())
+            .over(len)
+            .lazy()?;
 
         match self.method {
-            Method::Direct(operator) if self.mask.is_none() => reduce(graph, bits, &operator, output.erase())?,
+            Method::Direct(operator) if self.mask.is_none() => {
+                reduce(graph, bits, &operator, output.erase())?
+            }
             Method::Direct(operator) => {
                 let identity = graph.literal(operator.identity());
-                let masked = graph.map_any(Shader::bundled("rows/or_else.wgsl")).label("masked").define("WORDS", words);
-                let masked = masked.bind("value", bits).bind("mask", mask).bind("otherwise", identity).lazy()?;
+                let masked = graph
+                    .map_any(Shader::bundled("rows/or_else.wgsl"))
+                    .label("masked")
+                    .define("WORDS", words);
+                let masked =
+                    masked.bind("value", bits).bind("mask", mask).bind("otherwise", identity).lazy()?;
                 reduce(graph, masked, &operator, output.erase())?;
             }
             Method::Pairs { item, operator, result } => {
-                let pairs = item_map(graph, item, wgsl_type).bind("bits", bits).bind("counts", counts).lazy()?;
+                let pairs =
+                    item_map(graph, item, wgsl_type).bind("bits", bits).bind("counts", counts).lazy()?;
                 let mut target = output.erase();
                 if let Some(result) = result {
                     let bits = graph.field_of(output, 0, Format::opaque(R::format().size_bytes))?;

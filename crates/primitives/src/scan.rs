@@ -95,7 +95,9 @@ impl<T: Row> Contributor for Scan<T> {
     }
 
     fn contribute(self, graph: &mut Builder) -> Result<Scanned<T>> {
-        let lens = [("values", self.values.len())].into_iter().chain(self.segments.map(|starts| ("segments", starts.len())));
+        let lens = [("values", self.values.len())]
+            .into_iter()
+            .chain(self.segments.map(|starts| ("segments", starts.len())));
         let len = graph.common_len(lens)?.unwrap_or(self.values.len());
         let monoid = self.operator.link(graph)?;
         let (rows, total) = (graph.output("prefixes", self.output, len)?, graph.transient::<T>("total", 1)?);
@@ -106,7 +108,8 @@ impl<T: Row> Contributor for Scan<T> {
             return Ok(Scanned { rows, total: total.first() });
         }
         let mut columns: Vec<_> = [values].into_iter().chain(self.segments.map(Rows::erase)).collect();
-        let mut items = Items { rows: graph.zip(&columns)?, monoid: &monoid, is_segmented: self.segments.is_some() };
+        let mut items =
+            Items { rows: graph.zip(&columns)?, monoid: &monoid, is_segmented: self.segments.is_some() };
         if items.is_read_twice(graph, output)? {
             // Two kernels may round an expression differently. Only a float can absorb that.
             for column in columns.iter_mut().filter(|column| column.format() != f32::format()) {
@@ -121,13 +124,22 @@ impl<T: Row> Contributor for Scan<T> {
     }
 }
 
-fn single_pass(graph: &mut Builder, monoid: &Monoid, values: Rows, is_inclusive: bool, output: Rows, total: Rows) -> Result<()> {
+fn single_pass(
+    graph: &mut Builder,
+    monoid: &Monoid,
+    values: Rows,
+    is_inclusive: bool,
+    output: Rows,
+    total: Rows,
+) -> Result<()> {
     let context = graph.context();
-    let (threads, items, striped) = (context.tuning("threads", 256), context.tuning("items", 31), context.tuning("striped", 0) != 0);
+    let (threads, items, striped) =
+        (context.tuning("threads", 256), context.tuning("items", 31), context.tuning("striped", 0) != 0);
     let tile = if striped { Tile { threads, items } } else { Tile::fitting(graph, 1, threads, items) };
     let grid = graph.grid(values, tile.rows(), u32::MAX, &[values, output])?;
     let kernel = look_back_kernel(graph, "single pass", Shader::bundled("scan/single_pass.wgsl"), &grid)?;
-    let kernel = tile.define(monoid.bind(kernel, false)).define("INCLUSIVE", is_inclusive).define("STRIPED", striped);
+    let kernel =
+        tile.define(monoid.bind(kernel, false)).define("INCLUSIVE", is_inclusive).define("STRIPED", striped);
     kernel.bind("items", values).bind("output", output).bind("total", total).dispatch().map(drop)
 }
 
@@ -176,7 +188,8 @@ impl Contributor for ScanU64 {
         let values = joined(graph, self.words)?;
         let [low, high] = self.output.map_or([None; 2], |output| output.map(Some));
         let words = [graph.output("low", low, values)?, graph.output("high", high, values)?];
-        let scan = Scan { is_inclusive: self.is_inclusive, ..Scan::sum(values) }.output(joined(graph, words)?);
+        let scan =
+            Scan { is_inclusive: self.is_inclusive, ..Scan::sum(values) }.output(joined(graph, words)?);
         graph.add(scan).map(|_| words)
     }
 }

@@ -22,7 +22,13 @@ impl Tile {
         let item_bytes = 4 * if words == 3 { 4 } else { words };
         let room = (graph.capabilities().limits.max_compute_workgroup_storage_size - 64) / item_bytes;
         // The workgroup scan takes up to 9/8 of an item for each thread.
-        let for_scan = |threads: u32| graph.capabilities().subgroup_sizes.as_ref().map_or(threads * 9 / 8, |sizes| threads / sizes.start());
+        let for_scan = |threads: u32| {
+            graph
+                .capabilities()
+                .subgroup_sizes
+                .as_ref()
+                .map_or(threads * 9 / 8, |sizes| threads / sizes.start())
+        };
         let mut threads = threads.min(1 << graph.capabilities().max_threads().ilog2());
         while threads + for_scan(threads) > room {
             threads /= 2;
@@ -51,7 +57,12 @@ pub(crate) struct Items<'a> {
 impl Items<'_> {
     fn tile(&self, graph: &Builder) -> Tile {
         let (words, context) = (self.rows.format().words(), graph.context());
-        Tile::fitting(graph, words, context.tuning("spans.threads", 256), context.tuning("spans.items", 15) / words)
+        Tile::fitting(
+            graph,
+            words,
+            context.tuning("spans.threads", 256),
+            context.tuning("spans.items", 15) / words,
+        )
     }
 
     fn grid(&self, graph: &Builder, is_alone: bool, output: Option<Rows>) -> Result<Grid> {
@@ -69,7 +80,10 @@ impl Items<'_> {
 
     fn reduce_spans(&self, graph: &mut Builder, grid: &Grid, totals: Rows) -> Result<()> {
         let interleaved = graph.context().tuning("spans.interleaved", 0) != 0;
-        let kernel = self.kernel(graph, "reduce", "reduce/spans.wgsl", grid).bind("totals", totals).define("INTERLEAVED", interleaved);
+        let kernel = self
+            .kernel(graph, "reduce", "reduce/spans.wgsl", grid)
+            .bind("totals", totals)
+            .define("INTERLEAVED", interleaved);
         kernel.define("COMMUTES", self.monoid.commutes && !self.is_segmented).dispatch().map(drop)
     }
 
@@ -104,7 +118,14 @@ impl Items<'_> {
         self.scan_spans(graph, &grid, is_inclusive, output, (name, operand))
     }
 
-    fn scan_spans(&self, graph: &mut Builder, grid: &Grid, is_inclusive: bool, output: Rows, (name, operand): (&str, Rows)) -> Result<()> {
+    fn scan_spans(
+        &self,
+        graph: &mut Builder,
+        grid: &Grid,
+        is_inclusive: bool,
+        output: Rows,
+        (name, operand): (&str, Rows),
+    ) -> Result<()> {
         let kernel = self.kernel(graph, "scan", "scan/spans.wgsl", grid).define("INCLUSIVE", is_inclusive);
         kernel.bind("output", output).bind(name, operand).in_place().dispatch().map(drop)
     }

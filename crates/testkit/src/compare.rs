@@ -33,8 +33,15 @@ pub fn assert_close(got: &[f32], want: &[f64], tolerance: impl Fn(usize) -> f64,
 /// The seed is fixed. `GPU_TEST_SEED` sets another.
 #[track_caller]
 pub fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
-    let seed = std::env::var("GPU_TEST_SEED").map_or(1, |seed| seed.parse().expect("GPU_TEST_SEED must be a number"));
-    let config = Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, max_shrink_iters: 24, ..Config::default() };
+    let seed = std::env::var("GPU_TEST_SEED")
+        .map_or(1, |seed| seed.parse().expect("GPU_TEST_SEED must be a number"));
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_iters: 24,
+        ..Config::default()
+    };
     let outcome = TestRunner::new(config).run(&strategy, |value| {
         test(value);
         Ok(())

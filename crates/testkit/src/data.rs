@@ -2,7 +2,9 @@
 
 /// Word `index` of the sequence that `seed` names, by the SplitMix64 finalizer.
 pub fn random_word(seed: u64, index: u32) -> u32 {
-    let x = (u64::from(index) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(seed.wrapping_mul(0xd134_2543_de82_ef95));
+    let x = (u64::from(index) + 1)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        .wrapping_add(seed.wrapping_mul(0xd134_2543_de82_ef95));
     let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     (x ^ (x >> 31)) as u32

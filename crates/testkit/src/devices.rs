@@ -42,7 +42,10 @@ impl fmt::Debug for Device {
 /// If there is no adapter, or if the variable names no device.
 pub fn devices() -> Vec<&'static Device> {
     let wanted = std::env::var("GPU_TEST_DEVICES").unwrap_or_default();
-    let kept: Vec<_> = all().iter().filter(|device| wanted.is_empty() || wanted.split(',').any(|name| name == device.name)).collect();
+    let kept: Vec<_> = all()
+        .iter()
+        .filter(|device| wanted.is_empty() || wanted.split(',').any(|name| name == device.name))
+        .collect();
     assert!(!kept.is_empty(), "GPU_TEST_DEVICES={wanted} names none of {:?}", all());
     kept
 }
@@ -56,26 +59,32 @@ fn all() -> &'static [Device] {
     static ALL: OnceLock<Vec<Device>> = OnceLock::new();
     ALL.get_or_init(|| {
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle().with_env());
-        let options = wgpu::RequestAdapterOptions { power_preference: wgpu::PowerPreference::HighPerformance, ..Default::default() };
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
         let adapter = pollster::block_on(instance.request_adapter(&options))
             .expect("GPU tests need an adapter; `cargo xtask test` installs a software one");
         let open = |descriptor: &wgpu::DeviceDescriptor| {
-            let (device, queue) = pollster::block_on(adapter.request_device(descriptor)).expect("the adapter refused a device");
+            let (device, queue) =
+                pollster::block_on(adapter.request_device(descriptor)).expect("the adapter refused a device");
             Context::new(&device, &queue)
         };
         let (fastest, baseline) = (open(&device_descriptor(&adapter)), open(&Default::default()));
         let stalling = |context: &Context, change: fn(&mut Capabilities)| {
             let mut capabilities = context.capabilities().clone();
             change(&mut capabilities);
-            Context::with_capabilities(context.device(), context.queue(), capabilities).with_tuning("look_back.force_fallback", 1)
+            Context::with_capabilities(context.device(), context.queue(), capabilities)
+                .with_tuning("look_back.force_fallback", 1)
         };
         let cramped = stalling(&baseline, |capabilities| {
             capabilities.limits.max_storage_buffer_binding_size = 64 << 10;
             capabilities.limits.max_buffer_size = 256 << 10;
             capabilities.limits.max_compute_workgroups_per_dimension = 3;
         });
-        let unknown_width = (fastest.capabilities().subgroup_sizes.is_some())
-            .then(|| ("unknown width", stalling(&fastest, |capabilities| capabilities.subgroup_sizes = Some(4..=128))));
+        let unknown_width = (fastest.capabilities().subgroup_sizes.is_some()).then(|| {
+            ("unknown width", stalling(&fastest, |capabilities| capabilities.subgroup_sizes = Some(4..=128)))
+        });
         let always = [("fastest", fastest), ("baseline", baseline), ("cramped", cramped)];
         always.into_iter().chain(unknown_width).map(|(name, context)| Device { name, context }).collect()
     })

@@ -89,16 +89,26 @@ impl<P> Harness<P> {
         let mut parts = Vec::new();
         for chunk in shape.chunks_of((words.len() / row_words) as u32) {
             let mut laid_out = vec![(POISON, false); shape.lead_words as usize];
-            for row in words[chunk.start as usize * row_words..chunk.end as usize * row_words].chunks(row_words) {
-                laid_out.extend(row.iter().map(|&word| (word, is_writable)).chain((0..shape.gap_words).map(|_| (POISON, false))));
+            for row in
+                words[chunk.start as usize * row_words..chunk.end as usize * row_words].chunks(row_words)
+            {
+                laid_out.extend(
+                    row.iter()
+                        .map(|&word| (word, is_writable))
+                        .chain((0..shape.gap_words).map(|_| (POISON, false))),
+                );
             }
             laid_out.extend([(POISON, false); TRAILING_WORDS]);
             let label = format!("{role} {}", self.guarded.len());
-            let buffer = self.context().upload(&label, &laid_out.iter().map(|(word, _)| *word).collect::<Vec<_>>()).unwrap();
+            let buffer = self
+                .context()
+                .upload(&label, &laid_out.iter().map(|(word, _)| *word).collect::<Vec<_>>())
+                .unwrap();
             let whole = self.import::<u32>(&label, &buffer).unwrap();
             let layout = Layout::new(chunk.end - chunk.start).offset(4 * u64::from(shape.lead_words));
             parts.push(self.view(whole, layout.stride(4 * (row_words as u32 + shape.gap_words))).unwrap());
-            let expected = laid_out.into_iter().map(|(word, may_change)| (!may_change).then_some(word)).collect();
+            let expected =
+                laid_out.into_iter().map(|(word, may_change)| (!may_change).then_some(word)).collect();
             self.guarded.push(Guarded { label, buffer, expected });
         }
         if let [only] = parts[..] { only } else { self.concat(&parts).unwrap() }
@@ -132,13 +142,23 @@ impl<P> Run<P> {
     pub fn again(&mut self, parameters: &P) -> &mut Self {
         let context = self.plan.context().clone();
         for buffer in self.plan.scratch_buffers() {
-            context.queue().write_buffer(&buffer, 0, bytemuck::cast_slice(&vec![POISON; buffer.size() as usize / 4]));
+            context.queue().write_buffer(
+                &buffer,
+                0,
+                bytemuck::cast_slice(&vec![POISON; buffer.size() as usize / 4]),
+            );
         }
         self.plan.submit(parameters).unwrap_or_else(|error| panic!("{error}"));
         for Guarded { label, buffer, expected } in &self.guarded {
             let words = context.read::<u32>(buffer).unwrap();
-            let changed = words.iter().zip(expected).position(|(word, expected)| expected.is_some_and(|expected| expected != *word));
-            assert!(changed.is_none(), "word {changed:?} of `{label}` is outside every output, but was written");
+            let changed = words
+                .iter()
+                .zip(expected)
+                .position(|(word, expected)| expected.is_some_and(|expected| expected != *word));
+            assert!(
+                changed.is_none(),
+                "word {changed:?} of `{label}` is outside every output, but was written"
+            );
         }
         self
     }

@@ -17,12 +17,15 @@
 //! }
 //! ```
 
+pub mod bench;
 mod compare;
 mod data;
 mod devices;
 mod harness;
+pub mod rules;
 mod shape;
 
+pub use anyhow;
 pub use compare::{assert_close, assert_same, check};
 pub use data::{random_f32, random_u32, random_word};
 pub use devices::{Device, devices, fastest, noop};

@@ -8,15 +8,22 @@ use gpu_primitives::{
     core_graph::{self, Node, NodeKind, Storage},
     wgpu,
 };
-
-use super::{Bench, Case, Outcome, Timing, time, timer::median};
+use gpu_testkit::bench::{Bench, Case, Outcome, Timing, median, time};
 
 pub(super) const CASES: &[Case] = &[
     Case { op: "chain_declare", log2_sizes: &[10], run: |bench, n| on_cpu(|| Ok(()), |()| chain(bench, n)) },
-    Case { op: "chain_compile", log2_sizes: &[10], run: |bench, n| on_cpu(|| chain(bench, n), |(graph, _)| Ok(graph.compile()?)) },
+    Case {
+        op: "chain_compile",
+        log2_sizes: &[10],
+        run: |bench, n| on_cpu(|| chain(bench, n), |(graph, _)| Ok(graph.compile()?)),
+    },
     Case { op: "chain_encode", log2_sizes: &[10], run: encode },
     Case { op: "chain_encode_by_hand", log2_sizes: &[10], run: encode_by_hand },
-    Case { op: "schedule", log2_sizes: &[17], run: |_, n| on_cpu(|| tangle(n), |graph| Ok(graph.schedule(Options::default())?)) },
+    Case {
+        op: "schedule",
+        log2_sizes: &[17],
+        run: |_, n| on_cpu(|| tangle(n), |graph| Ok(graph.schedule(Options::default())?)),
+    },
 ];
 
 const ROWS: u32 = 256;
@@ -54,17 +61,37 @@ fn encode_by_hand(bench: &Bench, n: u32) -> Result<Outcome> {
         @group(0) @binding(1) var<storage, read_write> output: array<u32>;
         @compute @workgroup_size(256)
         fn main(@builtin(global_invocation_id) id: vec3u) { output[id.x] = input[id.x] + 1; }";
-    if bench.shaders.is_some() {
+    if bench.is_dry_run() {
         return encode(bench, n);
     }
     let device = bench.gpu.device();
-    let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(WGSL.into()) });
-    let descriptor = wgpu::ComputePipelineDescriptor { label: None, layout: None, module, entry_point: None, compilation_options: Default::default(), cache: None };
+    let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
+        label: None,
+        source: wgpu::ShaderSource::Wgsl(WGSL.into()),
+    });
+    let descriptor = wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module,
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    };
     let pipeline = device.create_compute_pipeline(&descriptor);
-    let buffers = ["zeros", "even", "odd"].into_iter().map(|label| bench.gpu.zeroed::<u32>(label, ROWS)).collect::<Result<Vec<_>, _>>()?;
+    let buffers = ["zeros", "even", "odd"]
+        .into_iter()
+        .map(|label| bench.gpu.zeroed::<u32>(label, ROWS))
+        .collect::<Result<Vec<_>, _>>()?;
     let groups = [(0, 1), (1, 2), (2, 1)].map(|(from, to)| {
-        let entries = &[(0, from), (1, to)].map(|(binding, index)| wgpu::BindGroupEntry { binding, resource: buffers[index].as_entire_binding() });
-        device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &pipeline.get_bind_group_layout(0), entries })
+        let entries = &[(0, from), (1, to)].map(|(binding, index)| wgpu::BindGroupEntry {
+            binding,
+            resource: buffers[index].as_entire_binding(),
+        });
+        device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.get_bind_group_layout(0),
+            entries,
+        })
     });
     let timing = time(&bench.gpu, |encoder| {
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -75,7 +102,10 @@ fn encode_by_hand(bench: &Bench, n: u32) -> Result<Outcome> {
         }
         Ok(())
     })?;
-    Ok(Outcome { timing, is_right: bench.gpu.read::<u32>(&buffers[2 - n as usize % 2])? == [n; ROWS as usize] })
+    Ok(Outcome {
+        timing,
+        is_right: bench.gpu.read::<u32>(&buffers[2 - n as usize % 2])? == [n; ROWS as usize],
+    })
 }
 
 /// Each node reads the last one's transient and a random earlier one, and writes its own part of a shared result.
@@ -90,7 +120,8 @@ fn tangle(n: u32) -> Result<core_graph::Graph> {
     let views = (0..=n).map(|node| buffer(storage(node), 64 << (node % 5))).collect::<Result<Vec<_>, _>>()?;
     for node in 0..n {
         let earlier = gpu_testkit::random_word(1, node) % (node + 1);
-        let reads = Node::new("node", NodeKind::Compute).with("last", views[node as usize], Usage::StorageRead);
+        let reads =
+            Node::new("node", NodeKind::Compute).with("last", views[node as usize], Usage::StorageRead);
         let reads = reads.with("earlier", views[earlier as usize], Usage::StorageRead);
         let writes = reads.with("own", views[node as usize + 1], Usage::StorageWrite);
         graph.add_node(writes.with("result", result.slice(node..node + 1), Usage::StorageWrite))?;

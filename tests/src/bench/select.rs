@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 use gpu_primitives::{Builder, Compaction, FlagOffsets, Gather, Mask, Reduction, Rows, Scan};
-use gpu_testkit::{random_f32, random_u32};
+use gpu_testkit::{
+    bench::{Bench, Case, Outcome},
+    random_f32, random_u32,
+};
 
-use super::{Bench, Case, Outcome};
-use crate::reference;
+#[path = "../../../crates/primitives/tests/primitives/select/reference.rs"]
+mod reference;
 
 const BOTH: &[u32] = &[20, 27];
 
@@ -21,8 +24,16 @@ pub(super) const CASES: &[Case] = &[
     Case { op: "reduce_1%_counted", log2_sizes: &[24], run: |bench, n| reduce(bench, Size::OnePercentOf(n)) },
     Case { op: "scan_1%_fixed", log2_sizes: &[24], run: |bench, n| scan(bench, Size::Fixed(n / 100)) },
     Case { op: "scan_1%_counted", log2_sizes: &[24], run: |bench, n| scan(bench, Size::OnePercentOf(n)) },
-    Case { op: "compact_1%_fixed", log2_sizes: &[24], run: |bench, n| compact(bench, Size::Fixed(n / 100), false) },
-    Case { op: "compact_1%_counted", log2_sizes: &[24], run: |bench, n| compact(bench, Size::OnePercentOf(n), false) },
+    Case {
+        op: "compact_1%_fixed",
+        log2_sizes: &[24],
+        run: |bench, n| compact(bench, Size::Fixed(n / 100), false),
+    },
+    Case {
+        op: "compact_1%_counted",
+        log2_sizes: &[24],
+        run: |bench, n| compact(bench, Size::OnePercentOf(n), false),
+    },
     Case { op: "scan_f32", log2_sizes: BOTH, run: scan_f32 },
     Case { op: "scan_segmented", log2_sizes: BOTH, run: scan_segmented },
     Case { op: "scan_u64", log2_sizes: BOTH, run: scan_u64 },
@@ -49,7 +60,10 @@ impl Size {
     fn words(self, bench: &Bench, graph: &mut Builder) -> Result<(Rows<u32>, std::rc::Rc<Vec<u32>>)> {
         let (rows, words) = bench.input(graph, "words", || random_u32(1, self.capacity()))?;
         let Self::OnePercentOf(n) = self else { return Ok((rows, words)) };
-        Ok((rows.with_count(graph.upload("count", &[n / 100])?.first()), words[..n as usize / 100].to_vec().into()))
+        Ok((
+            rows.with_count(graph.upload("count", &[n / 100])?.first()),
+            words[..n as usize / 100].to_vec().into(),
+        ))
     }
 }
 
@@ -57,31 +71,25 @@ fn coins(seed: u64, n: u32, one_in: u32) -> Vec<u32> {
     random_u32(seed, n).into_iter().map(|word| u32::from(word % one_in == 0)).collect()
 }
 
-/// Times `graph`, and compares `output` with what `expected` gives.
-fn measure_rows<T: gpu_primitives::Row + PartialEq>(bench: &Bench, mut graph: gpu_primitives::Graph, output: Rows<T>, expected: impl FnOnce() -> Vec<T>) -> Result<Outcome> {
-    let output = graph.export(output)?;
-    bench.measure(graph, |plan| Ok(plan.read(output)? == *bench.keep("expected", expected)))
-}
-
 fn map(bench: &Bench, size: Size) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = size.words(bench, &mut graph)?;
     let output = graph.map::<u32>("fn map(x: u32) -> u32 { return ~x; }").bind("x", rows).store()?;
-    measure_rows(bench, graph, output, || words.iter().map(|word| !word).collect())
+    bench.measure_rows(graph, output, || words.iter().map(|word| !word).collect())
 }
 
 fn reduce(bench: &Bench, size: Size) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = size.words(bench, &mut graph)?;
     let sum = graph.add(Reduction::sum(rows))?.value;
-    measure_rows(bench, graph, sum.row(), || vec![words.iter().copied().fold(0, u32::wrapping_add)])
+    bench.measure_rows(graph, sum.row(), || vec![words.iter().copied().fold(0, u32::wrapping_add)])
 }
 
 fn scan(bench: &Bench, size: Size) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = size.words(bench, &mut graph)?;
     let output = graph.add(Scan::sum(rows))?.rows;
-    measure_rows(bench, graph, output, || reference::scan(&words, &[], false, 0, u32::wrapping_add).0)
+    bench.measure_rows(graph, output, || reference::scan(&words, &[], false, 0, u32::wrapping_add).0)
 }
 
 fn compact(bench: &Bench, size: Size, by_predicate: bool) -> Result<Outcome> {
@@ -89,13 +97,14 @@ fn compact(bench: &Bench, size: Size, by_predicate: bool) -> Result<Outcome> {
     let (rows, words) = size.words(bench, &mut graph)?;
     let (flags, host_flags) = match by_predicate {
         true => {
-            let is_odd = graph.map("fn map(x: u32) -> bool { return (x & 1) == 1; }").bind("x", rows).lazy()?;
+            let is_odd =
+                graph.map("fn map(x: u32) -> bool { return (x & 1) == 1; }").bind("x", rows).lazy()?;
             (is_odd, bench.keep("odd", || words.iter().map(|word| word & 1).collect()))
         }
         false => bench.input(&mut graph, "flags", || coins(2, size.capacity(), 2))?,
     };
     let output = graph.add(Compaction::new(rows, flags))?.rows;
-    measure_rows(bench, graph, output, || reference::compact(&words, &host_flags))
+    bench.measure_rows(graph, output, || reference::compact(&words, &host_flags))
 }
 
 fn scan_f32(bench: &Bench, n: u32) -> Result<Outcome> {
@@ -117,21 +126,24 @@ fn scan_segmented(bench: &Bench, n: u32) -> Result<Outcome> {
     let (rows, words) = Size::Fixed(n).words(bench, &mut graph)?;
     let (starts, host_starts) = bench.input(&mut graph, "starts", || coins(2, n, 1000))?;
     let output = graph.add(Scan::sum(rows).segments(starts))?.rows;
-    measure_rows(bench, graph, output, || reference::scan(&words, &host_starts, false, 0, u32::wrapping_add).0)
+    bench.measure_rows(graph, output, || reference::scan(&words, &host_starts, false, 0, u32::wrapping_add).0)
 }
 
 fn scan_u64(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
-    let (rows, values) = bench.input(&mut graph, "values", || bytemuck::pod_collect_to_vec::<u32, u64>(&random_u32(1, 2 * n)))?;
+    let (rows, values) = bench
+        .input(&mut graph, "values", || bytemuck::pod_collect_to_vec::<u32, u64>(&random_u32(1, 2 * n)))?;
     let output = graph.add(Scan::sum(rows))?.rows;
-    measure_rows(bench, graph, output, || reference::scan(&values, &[], false, 0, u64::wrapping_add).0)
+    bench.measure_rows(graph, output, || reference::scan(&values, &[], false, 0, u64::wrapping_add).0)
 }
 
 fn argmin(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = Size::Fixed(n).words(bench, &mut graph)?;
     let row = graph.add(Reduction::argmin(rows))?.value;
-    measure_rows(bench, graph, row.row(), || (0..n).min_by_key(|&row| words[row as usize]).into_iter().collect())
+    bench.measure_rows(graph, row.row(), || {
+        (0..n).min_by_key(|&row| words[row as usize]).into_iter().collect()
+    })
 }
 
 fn mask(bench: &Bench, n: u32) -> Result<Outcome> {
@@ -139,21 +151,22 @@ fn mask(bench: &Bench, n: u32) -> Result<Outcome> {
     let (a, host_a) = bench.input(&mut graph, "a", || coins(1, n, 2))?;
     let (b, host_b) = bench.input(&mut graph, "b", || coins(2, n, 2))?;
     let output = graph.add(Mask::and([a, b]))?;
-    measure_rows(bench, graph, output, || host_a.iter().zip(host_b.iter()).map(|(a, b)| a & b).collect())
+    bench.measure_rows(graph, output, || host_a.iter().zip(host_b.iter()).map(|(a, b)| a & b).collect())
 }
 
 fn flag_offsets(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (flags, host_flags) = bench.input(&mut graph, "flags", || coins(1, n, 2))?;
     let output = graph.add(FlagOffsets::new(flags))?.offsets;
-    measure_rows(bench, graph, output, || reference::scan(&host_flags, &[], false, 0, u32::wrapping_add).0)
+    bench.measure_rows(graph, output, || reference::scan(&host_flags, &[], false, 0, u32::wrapping_add).0)
 }
 
 /// Random indices into as many rows.
 fn gather(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = Size::Fixed(n).words(bench, &mut graph)?;
-    let (indices, host_indices) = bench.input(&mut graph, "indices", || random_u32(2, n).into_iter().map(|word| word % n).collect())?;
+    let (indices, host_indices) =
+        bench.input(&mut graph, "indices", || random_u32(2, n).into_iter().map(|word| word % n).collect())?;
     let output = graph.add(Gather::new(rows, indices))?;
-    measure_rows(bench, graph, output, || reference::gather(&words, &host_indices, 0))
+    bench.measure_rows(graph, output, || reference::gather(&words, &host_indices, 0))
 }

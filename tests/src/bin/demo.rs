@@ -31,7 +31,10 @@ fn run(Arguments { mesh, points: count, out }: Arguments) -> Result<()> {
     let adapter = gpu.device().adapter_info();
     println!("adapter: {} ({:?})", adapter.name, adapter.backend);
     let most = gpu.capabilities().max_binding_bytes() / size_of::<Point>() as u64;
-    anyhow::ensure!(u64::from(count) <= most, "--points is {count}, but this adapter can draw at most {most}");
+    anyhow::ensure!(
+        u64::from(count) <= most,
+        "--points is {count}, but this adapter can draw at most {most}"
+    );
 
     let mut graph = Graph::new(&gpu, "demo");
     let points = graph.upload("points", &demo::scatter(&mesh, count))?;
@@ -56,7 +59,8 @@ fn run(Arguments { mesh, points: count, out }: Arguments) -> Result<()> {
     println!("visible: {} of {count}", plan.read(frame.visible)?.len());
     println!("compile: {compiled:.1?}, encode: {encoded:.1?}, frame: {finished:.1?}");
     let texels = gpu.read_texture(&plan.texture(frame.picture)?)?;
-    image::save_buffer(&out, &texels, SIZE.0, SIZE.1, image::ColorType::Rgba8).with_context(|| format!("cannot write {}", out.display()))?;
+    image::save_buffer(&out, &texels, SIZE.0, SIZE.1, image::ColorType::Rgba8)
+        .with_context(|| format!("cannot write {}", out.display()))?;
     println!("picture: {}", out.display());
     Ok(())
 }

@@ -25,7 +25,8 @@ pub fn scatter(mesh: &Mesh, count: u32) -> Vec<Point> {
     let light = Vec3::new(0.5, 0.8, 0.6).normalize();
     let point = |(position, normal): (Vec3, Vec3)| {
         let tint = Vec3::new(0.62, 0.58, 0.66) + normal * Vec3::new(0.33, 0.18, -0.28);
-        let [red, green, blue] = (255.0 * tint * (0.66 + 0.44 * normal.dot(light))).to_array().map(|level| level as u8);
+        let [red, green, blue] =
+            (255.0 * tint * (0.66 + 0.44 * normal.dot(light))).to_array().map(|level| level as u8);
         Point { position: position.to_array(), color: u32::from_le_bytes([red, green, blue, 255]) }
     };
     mesh.scatter(count).map(point).collect()
@@ -45,10 +46,15 @@ pub struct Camera {
 impl Camera {
     /// Close enough to leave part of the mesh outside, with `points` large enough to cover the rest.
     pub fn orbiting(angle: f32, points: u32) -> Self {
-        let (aspect, eye) = (SIZE.0 as f32 / SIZE.1 as f32, Vec3::new(1.9 * angle.sin(), 0.6, 1.9 * angle.cos()));
+        let (aspect, eye) =
+            (SIZE.0 as f32 / SIZE.1 as f32, Vec3::new(1.9 * angle.sin(), 0.6, 1.9 * angle.cos()));
         let view = Mat4::look_at_rh(eye, Vec3::new(0.0, 0.2, 0.0), Vec3::Y);
         let radius = (7.0 / (points.max(1) as f32).sqrt()).clamp(0.003, 0.03);
-        Self { view_projection: Mat4::perspective_rh(0.66, aspect, 0.1, 10.0) * view, point_radius: [radius / aspect, radius], padding: [0.0; 2] }
+        Self {
+            view_projection: Mat4::perspective_rh(0.66, aspect, 0.1, 10.0) * view,
+            point_radius: [radius / aspect, radius],
+            padding: [0.0; 2],
+        }
     }
 }
 
@@ -72,17 +78,28 @@ fn canvas(graph: &mut Builder, label: &str, format: wgpu::TextureFormat) -> Resu
 /// Declares one frame.
 pub fn declare(graph: &mut Graph<Camera>, points: Rows<Point>) -> Result<Frame> {
     let camera = graph.uniform("camera", |camera| *camera);
-    let keep = graph.map::<u32>(shader("cull")).label("in frustum").bind("point", points).bind("camera", camera).lazy()?;
+    let keep = graph
+        .map::<u32>(shader("cull"))
+        .label("in frustum")
+        .bind("point", points)
+        .bind("camera", camera)
+        .lazy()?;
     let visible = graph.add(Compaction::indices(keep))?.rows;
 
     let picture = canvas(graph, "picture", wgpu::TextureFormat::Rgba8Unorm)?;
     let depth = canvas(graph, "depth", wgpu::TextureFormat::Depth32Float)?;
     let background = wgpu::Color { r: 0.05, g: 0.06, b: 0.09, a: 1.0 };
-    (graph.render(shader("draw")).target(Target::new(picture).clear(background)).depth(Depth::new(depth).clear(1.0)))
-        .primitive(wgpu::PrimitiveState { topology: wgpu::PrimitiveTopology::TriangleStrip, ..Default::default() })
-        .bind("order", visible)
-        .bind("points", points)
-        .bind("camera", camera)
-        .draw(4, visible)?;
+    (graph
+        .render(shader("draw"))
+        .target(Target::new(picture).clear(background))
+        .depth(Depth::new(depth).clear(1.0)))
+    .primitive(wgpu::PrimitiveState {
+        topology: wgpu::PrimitiveTopology::TriangleStrip,
+        ..Default::default()
+    })
+    .bind("order", visible)
+    .bind("points", points)
+    .bind("camera", camera)
+    .draw(4, visible)?;
     Ok(Frame { visible: graph.export(visible)?, picture: graph.export_texture(picture)? })
 }

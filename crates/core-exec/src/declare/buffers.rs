@@ -50,11 +50,14 @@ impl Builder {
         self.check_format(label, T::format())?;
         let (size, row_bytes) = (buffer.size(), size_of::<T>() as u64);
         if !size.is_multiple_of(row_bytes) {
-            let reason = format!("has {size} bytes, which are not whole rows of {row_bytes}; import `u32` and take a `view`");
+            let reason = format!(
+                "has {size} bytes, which are not whole rows of {row_bytes}; import `u32` and take a `view`"
+            );
             return Err(self.invalid(label, reason));
         }
         let len = self.check_rows(label, size / row_bytes)?;
-        self.add_buffer(label, Storage::Imported, T::format(), len, Some(buffer)).map(|view| self.rows_of(view))
+        self.add_buffer(label, Storage::Imported, T::format(), len, Some(buffer))
+            .map(|view| self.rows_of(view))
     }
 
     /// Packed rows of a buffer that each encoding supplies in its [`Overrides`](crate::Overrides).
@@ -96,7 +99,12 @@ impl Builder {
     }
 
     /// Where an operation writes `len` rows: the start of `given`, or else a new transient.
-    pub fn output<T: Row>(&mut self, label: &str, given: Option<Rows<T>>, len: impl Into<Len>) -> Result<Rows<T>> {
+    pub fn output<T: Row>(
+        &mut self,
+        label: &str,
+        given: Option<Rows<T>>,
+        len: impl Into<Len>,
+    ) -> Result<Rows<T>> {
         let len = len.into();
         let Some(given) = given else { return self.transient(label, len) };
         self.check_len(label, len)?;
@@ -118,7 +126,10 @@ impl Builder {
     /// They trade places when encoded, so submit every encoding, in order.
     pub fn ping_pong<T: Row>(&mut self, label: &str, len: u32) -> Result<PingPong<T>> {
         self.scope(label, |graph| {
-            let pair = PingPong { previous: graph.persistent("previous", len)?, next: graph.persistent("next", len)? };
+            let pair = PingPong {
+                previous: graph.persistent("previous", len)?,
+                next: graph.persistent("next", len)?,
+            };
             let [previous, next] = [pair.previous, pair.next].map(|rows| graph.footprints_of(rows, false));
             for (previous, next) in previous.iter().zip(&next) {
                 graph.backings[previous.view.buffer.index()].twin = Some(next.view.buffer);
@@ -157,8 +168,11 @@ impl Builder {
         let label = self.known_rows(base)?.label.clone();
         self.check_format(&label, T::format())?;
         self.check_rows(&label, layout.len.into())?;
-        let whole = self.chunks(base.id).filter(|chunks| chunks.views().len() == 1 && self.is_writable(base.id));
-        let Some(whole) = whole.and_then(|chunks| chunks.views().next()).map(|view| view.slice(0..base.capacity())) else {
+        let whole =
+            self.chunks(base.id).filter(|chunks| chunks.views().len() == 1 && self.is_writable(base.id));
+        let Some(whole) =
+            whole.and_then(|chunks| chunks.views().next()).map(|view| view.slice(0..base.capacity()))
+        else {
             return Err(self.invalid(&label, "is lazy or chunked, and so has no one buffer to view"));
         };
         let view = View {
@@ -169,15 +183,24 @@ impl Builder {
             ..whole
         };
         self.core.check_view(view)?;
-        let (needed, limit) = (view.extent().end - whole.offset_bytes, whole.extent().end - whole.offset_bytes);
-        self.check_limit(&label, needed, limit, "bytes", "keep the view within the rows that it is taken from")?;
+        let (needed, limit) =
+            (view.extent().end - whole.offset_bytes, whole.extent().end - whole.offset_bytes);
+        self.check_limit(
+            &label,
+            needed,
+            limit,
+            "bytes",
+            "keep the view within the rows that it is taken from",
+        )?;
         Ok(self.push_view(label, view))
     }
 
     /// Whether `buffer` can be used so, as far as is known before an encoding binds it.
     pub(crate) fn allows(&self, buffer: ResourceId, usage: Usage) -> bool {
         match &self.backings[buffer.index()].default {
-            Some(Physical::Buffer(default)) => default.usage().contains(crate::plan::buffer_usages(usage.into())),
+            Some(Physical::Buffer(default)) => {
+                default.usage().contains(crate::plan::buffer_usages(usage.into()))
+            }
             _ => true,
         }
     }
@@ -208,7 +231,8 @@ impl Builder {
             let fitting = graph.capabilities().limits.max_buffer_size / u64::from(format.size_bytes);
             let most = fitting.clamp(1, u32::MAX.into()) as u32;
             let starts = (0..len.capacity.max(1)).step_by(most as usize);
-            let views = starts.map(|start| add(graph, most.min(len.capacity - start))).collect::<Result<Vec<_>>>()?;
+            let views =
+                starts.map(|start| add(graph, most.min(len.capacity - start))).collect::<Result<Vec<_>>>()?;
             let label: Label = graph.core.resources()[views[0].buffer.index()].label.clone();
             let len = graph.snapshot(len);
             Ok(graph.push_rows(label, format, len, Source::Stored(Chunks::new(views).unwrap_or_default())))

@@ -13,7 +13,8 @@ use crate::{
 impl Builder {
     /// A value that is the same in every encoding. Changing it does not make a new pipeline.
     pub fn literal<T: Row>(&mut self, value: T) -> Param<T> {
-        self.push_rows::<T>("literal".into(), T::format(), 1.into(), Source::Literal(words_of(&value))).first()
+        self.push_rows::<T>("literal".into(), T::format(), 1.into(), Source::Literal(words_of(&value)))
+            .first()
     }
 
     /// `value`, as it is now, in each of `len` rows.
@@ -50,10 +51,15 @@ impl Builder {
             Bound::Unbounded => rows.capacity(),
         };
         if start > end || end > rows.capacity() {
-            return Err(self.invalid(label, format!("has {} rows, which do not include {start}..{end}", rows.capacity())));
+            return Err(self.invalid(
+                label,
+                format!("has {} rows, which do not include {start}..{end}", rows.capacity()),
+            ));
         }
         if start > 0 && rows.len.count.is_some() {
-            return Err(self.invalid(label, "has a count, which would not fit the slice; take `without_count` first"));
+            return Err(
+                self.invalid(label, "has a count, which would not fit the slice; take `without_count` first")
+            );
         }
         let part = self.part(rows.id, start..end, 0, rows.format);
         Ok(Rows::new(part.id, Len { capacity: end - start, ..rows.len }, rows.format))
@@ -70,7 +76,9 @@ impl Builder {
         self.check_format(label, format)?;
         let (field_bytes, row_bytes) = (format.size_bytes as usize, rows.format.size_bytes as usize);
         if !offset_bytes.is_multiple_of(4) || offset_bytes.saturating_add(field_bytes) > row_bytes {
-            let reason = format!("has rows of {row_bytes} bytes, with no aligned field of {field_bytes} at {offset_bytes}");
+            let reason = format!(
+                "has rows of {row_bytes} bytes, with no aligned field of {field_bytes} at {offset_bytes}"
+            );
             return Err(self.invalid(label, reason));
         }
         let part = self.part(rows.id, 0..rows.capacity(), offset_bytes as u32 / 4, format);
@@ -93,7 +101,10 @@ impl Builder {
             for &part in parts {
                 let stored = graph.store(part)?;
                 if part.len.count.is_some() {
-                    return Err(graph.invalid(&graph.operand(part.id).label, "has a count, and a chunk needs a fixed length"));
+                    return Err(graph.invalid(
+                        &graph.operand(part.id).label,
+                        "has a count, and a chunk needs a fixed length",
+                    ));
                 }
                 has_lazy_part |= !graph.is_writable(part.id) || stored.id != part.id;
                 views.extend(graph.footprints_of(stored, false).iter().map(|footprint| footprint.view));
@@ -112,11 +123,20 @@ impl Builder {
     pub fn zip(&mut self, columns: &[Rows]) -> Result<Rows> {
         let named = columns.iter().map(|&column| Ok((&*self.known_rows(column)?.label, column.len)));
         let named = named.collect::<Result<Vec<_>>>()?;
-        let len = self.common_len(named.iter().copied())?.ok_or_else(|| self.invalid("zip", "needs at least one column"))?;
-        let format = Format::opaque(columns.iter().fold(0u32, |sum, column| sum.saturating_add(column.format.size_bytes)));
+        let len = self
+            .common_len(named.iter().copied())?
+            .ok_or_else(|| self.invalid("zip", "needs at least one column"))?;
+        let format = Format::opaque(
+            columns.iter().fold(0u32, |sum, column| sum.saturating_add(column.format.size_bytes)),
+        );
         self.check_format("zip", format)?;
         let label = named.iter().map(|(label, _)| *label).collect::<Vec<_>>().join(", ");
-        Ok(self.push_rows(label.into(), format, len, Source::Zip(columns.iter().map(|column| column.id).collect())))
+        Ok(self.push_rows(
+            label.into(),
+            format,
+            len,
+            Source::Zip(columns.iter().map(|column| column.id).collect()),
+        ))
     }
 
     pub(crate) fn is_host_value(&self, id: OperandId) -> bool {
@@ -127,7 +147,11 @@ impl Builder {
         let whole = self.operand(of);
         let source = match &whole.source {
             Source::Stored(chunks) => {
-                let narrow = |view: View| View { format, offset_bytes: view.offset_bytes + 4 * u64::from(first_word), ..view };
+                let narrow = |view: View| View {
+                    format,
+                    offset_bytes: view.offset_bytes + 4 * u64::from(first_word),
+                    ..view
+                };
                 Source::Stored(Chunks::new(chunks.slice(rows.clone()).map(narrow)).unwrap_or_default())
             }
             // A chain of slices stays one step deep.

@@ -44,7 +44,8 @@ impl TextureInfo {
 
     /// About how much memory it takes.
     pub fn size_bytes(&self) -> u64 {
-        let level = |mip| self.format.theoretical_memory_footprint(self.size.mip_level_size(mip, self.dimension));
+        let level =
+            |mip| self.format.theoretical_memory_footprint(self.size.mip_level_size(mip, self.dimension));
         (0..self.mips.min(32)).map(level).fold(0, u64::saturating_add).saturating_mul(self.samples.into())
     }
 

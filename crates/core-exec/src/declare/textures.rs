@@ -34,7 +34,13 @@ impl Builder {
     }
 
     /// Some subresources of the texture behind `texture`, numbered as in the whole of it.
-    pub fn subresources(&mut self, texture: Texture, aspect: Aspect, mips: Range<u32>, layers: Range<u32>) -> Result<Texture> {
+    pub fn subresources(
+        &mut self,
+        texture: Texture,
+        aspect: Aspect,
+        mips: Range<u32>,
+        layers: Range<u32>,
+    ) -> Result<Texture> {
         let (whole, info) = self.texture_view(texture)?;
         let view = TextureView { texture: whole.texture, aspect, mips, layers };
         self.core.check_texture_view(&view)?;
@@ -61,7 +67,13 @@ impl Builder {
         found.ok_or_else(|| Error::foreign(self.scope_label()))
     }
 
-    fn add_texture(&mut self, label: &str, storage: Storage, info: TextureInfo, default: Option<&wgpu::Texture>) -> Result<Texture> {
+    fn add_texture(
+        &mut self,
+        label: &str,
+        storage: Storage,
+        info: TextureInfo,
+        default: Option<&wgpu::Texture>,
+    ) -> Result<Texture> {
         let limits = &self.capabilities().limits;
         let (flat, deep) = (limits.max_texture_dimension_2d, limits.max_texture_dimension_3d);
         let largest = match info.dimension {
@@ -69,11 +81,19 @@ impl Builder {
             TextureDimension::D2 => [flat, flat, limits.max_texture_array_layers],
             TextureDimension::D3 => [deep; 3],
         };
-        for (side, limit) in [info.size.width, info.size.height, info.size.depth_or_array_layers].into_iter().zip(largest) {
+        for (side, limit) in
+            [info.size.width, info.size.height, info.size.depth_or_array_layers].into_iter().zip(largest)
+        {
             if side == 0 {
                 return Err(self.invalid(label, "has a side of 0 texels"));
             }
-            self.check_limit(label, side.into(), limit.into(), "texels along a side", "use a smaller texture")?;
+            self.check_limit(
+                label,
+                side.into(),
+                limit.into(),
+                "texels along a side",
+                "use a smaller texture",
+            )?;
         }
         let most_mips = info.size.max_mips(info.dimension);
         self.check_limit(label, info.mips.into(), most_mips.into(), "mip levels", "its size allows no more")?;
@@ -82,7 +102,11 @@ impl Builder {
         self.transaction(|graph| {
             let label = graph.unique_label(label);
             let view = graph.core.add_texture(label, storage, shape, info.size_bytes())?;
-            graph.backings.push(Backing { default: default.cloned().map(Physical::Texture), texture: Some(info), twin: None });
+            graph.backings.push(Backing {
+                default: default.cloned().map(Physical::Texture),
+                texture: Some(info),
+                twin: None,
+            });
             Ok(graph.push_texture(view))
         })
     }

@@ -14,18 +14,24 @@ impl Linkage {
                 Some(binding) => format!("@group(0) @binding({binding}) var<uniform>"),
                 None => "var<immediate>".into(),
             };
-            text += &format!("struct lk_Constants {{ {} }}\n{space} lk_constants: lk_Constants;\n", members.join(", "));
+            text += &format!(
+                "struct lk_Constants {{ {} }}\n{space} lk_constants: lk_Constants;\n",
+                members.join(", ")
+            );
         }
         for (index, Buffer { binding, grain, is_atomic, is_writable }) in self.buffers.iter().enumerate() {
             let access = if *is_writable { "read_write" } else { "read" };
             let element = if *is_atomic { "atomic<u32>".into() } else { words_type(*grain) };
-            text += &format!("@group(0) @binding({binding}) var<storage, {access}> lk_buffer{index}: array<{element}>;\n");
+            text += &format!(
+                "@group(0) @binding({binding}) var<storage, {access}> lk_buffer{index}: array<{element}>;\n"
+            );
         }
         for (id, term) in self.terms.iter().enumerate() {
             if let TermKind::Call { module, result_words, .. } = &term.kind {
                 let (own_directives, body) = split_directives(&module.interface.text);
                 directives += &format!("\n{own_directives}");
-                let whole = format!("{body}\n{}{}", self.accessors(module), self.caller(module, *result_words));
+                let whole =
+                    format!("{body}\n{}{}", self.accessors(module), self.caller(module, *result_words));
                 text += &add_prefix(&whole, &format!("lk_{id}_"));
             }
             let ty = words_type(term.words);
@@ -48,8 +54,12 @@ impl Linkage {
     fn get(&self, id: TermId, term: &Term) -> String {
         let words = term.words;
         let from_parts = |parts: Vec<(String, u32)>, skipped: u32| {
-            let lets: String = parts.iter().enumerate().map(|(k, (part, _))| format!("let p{k} = {part}; ")).collect();
-            let all = parts.iter().enumerate().flat_map(|(k, &(_, len))| (0..len).map(move |w| word(&format!("p{k}"), w, len)));
+            let lets: String =
+                parts.iter().enumerate().map(|(k, (part, _))| format!("let p{k} = {part}; ")).collect();
+            let all = parts
+                .iter()
+                .enumerate()
+                .flat_map(|(k, &(_, len))| (0..len).map(move |w| word(&format!("p{k}"), w, len)));
             format!("{lets}return {};", construct(all.skip(skipped as usize).take(words as usize)))
         };
         match &term.kind {
@@ -57,18 +67,26 @@ impl Linkage {
             &TermKind::Memory { buffer, base, stride_words } => {
                 let Buffer { grain, is_atomic, .. } = self.buffers[buffer];
                 let elements = (0..words / grain).map(|k| self.element(buffer, base, stride_words, "i", k));
-                let loads = elements.map(|element| if is_atomic { format!("atomicLoad(&{element})") } else { element });
+                let loads = elements
+                    .map(|element| if is_atomic { format!("atomicLoad(&{element})") } else { element });
                 from_parts(loads.map(|load| (load, grain)).collect(), 0)
             }
-            TermKind::Constant(first) => format!("return {};", construct((*first..first + words).map(constant))),
+            TermKind::Constant(first) => {
+                format!("return {};", construct((*first..first + words).map(constant)))
+            }
             TermKind::RowNumber => "return i;".into(),
             TermKind::First(of) => format!("return lk_get{of}(0u);"),
-            TermKind::Part { of, first_row, first_word } => {
-                from_parts(vec![(format!("lk_get{of}({})", shifted(*first_row)), self.terms[*of].words)], *first_word)
-            }
-            TermKind::Zip(columns) => {
-                from_parts(columns.iter().map(|&column| (format!("lk_get{column}(i)"), self.terms[column].words)).collect(), 0)
-            }
+            TermKind::Part { of, first_row, first_word } => from_parts(
+                vec![(format!("lk_get{of}({})", shifted(*first_row)), self.terms[*of].words)],
+                *first_word,
+            ),
+            TermKind::Zip(columns) => from_parts(
+                columns
+                    .iter()
+                    .map(|&column| (format!("lk_get{column}(i)"), self.terms[column].words))
+                    .collect(),
+                0,
+            ),
             TermKind::Call { .. } => format!("return lk_{id}_lk_call(i);"),
         }
     }
@@ -78,10 +96,11 @@ impl Linkage {
         match &term.kind {
             &TermKind::Memory { buffer, base, stride_words } => {
                 let Buffer { grain, is_atomic, .. } = self.buffers[buffer];
-                let store = |k| match (self.element(buffer, base, stride_words, "i", k), part(k * grain, grain)) {
-                    (element, value) if is_atomic => format!("atomicStore(&{element}, {value}); "),
-                    (element, value) => format!("{element} = {value}; "),
-                };
+                let store =
+                    |k| match (self.element(buffer, base, stride_words, "i", k), part(k * grain, grain)) {
+                        (element, value) if is_atomic => format!("atomicStore(&{element}, {value}); "),
+                        (element, value) => format!("{element} = {value}; "),
+                    };
                 (0..term.words / grain).map(store).collect()
             }
             TermKind::Part { of, first_row, .. } => format!("lk_put{of}({}, v);", shifted(*first_row)),
@@ -94,7 +113,9 @@ impl Linkage {
                 };
                 columns.iter().map(store).collect()
             }
-            TermKind::Call { target: Some(target), .. } => format!("lk_put{target}(i, lk_{id}_lk_call(i, v));"),
+            TermKind::Call { target: Some(target), .. } => {
+                format!("lk_put{target}(i, lk_{id}_lk_call(i, v));")
+            }
             _ => String::new(),
         }
     }
@@ -107,7 +128,9 @@ impl Linkage {
         for (k, (port, link)) in ports.filter(|(port, _)| port.kind == PortKind::Argument).enumerate() {
             let value = format!("lk_v{k}");
             body += &match *link {
-                Link::Direct(term) => port.ty.decode(&value, &format!("lk_get{term}(lk_i)"), self.terms[term].words),
+                Link::Direct(term) => {
+                    port.ty.decode(&value, &format!("lk_get{term}(lk_i)"), self.terms[term].words)
+                }
                 Link::Open(words) => {
                     parameters += &format!(", lk_a{k}: {}", words_type(words));
                     port.ty.decode(&value, &format!("lk_a{k}"), words)
@@ -116,8 +139,11 @@ impl Linkage {
             };
             values.push(value);
         }
-        let (ty, values, encoded) = (words_type(result_words), values.join(", "), result.encode("lk_r", result_words));
-        format!("fn lk_call({parameters}) -> {ty} {{ {body} let lk_r = {name}({values}); return {encoded}; }}\n")
+        let (ty, values, encoded) =
+            (words_type(result_words), values.join(", "), result.encode("lk_r", result_words));
+        format!(
+            "fn lk_call({parameters}) -> {ty} {{ {body} let lk_r = {name}({values}); return {encoded}; }}\n"
+        )
     }
 
     fn accessors(&self, module: &Module) -> String {
@@ -138,16 +164,26 @@ impl Linkage {
         let load = |term: TermId, row: &str| {
             port.ty.decode("lk_r", &format!("lk_get{term}({row})"), self.terms[term].words) + " return lk_r;"
         };
-        let store = |term: TermId, row: &str| format!("lk_put{term}({row}, {});", port.ty.encode("lk_v", self.terms[term].words));
+        let store = |term: TermId, row: &str| {
+            format!("lk_put{term}({row}, {});", port.ty.encode("lk_v", self.terms[term].words))
+        };
         Some(match (accessor, link) {
             (Accessor::Load, &Link::Direct(term)) => load(term, "lk_i"),
-            (Accessor::Get, &Link::Direct(term)) | (Accessor::CarryIn, &Link::Carry { from: Some(term), .. }) => load(term, "0u"),
+            (Accessor::Get, &Link::Direct(term))
+            | (Accessor::CarryIn, &Link::Carry { from: Some(term), .. }) => load(term, "0u"),
             (Accessor::Store, &Link::Direct(term)) => store(term, "lk_i"),
             (Accessor::CarryIn, _) => "return lk_v;".into(),
             (Accessor::CarryOut, &Link::Carry { to, .. }) => store(to?, "0u"),
             (Accessor::Call, &Link::Direct(term)) => {
-                let values = port.arguments.iter().enumerate().map(|(k, ty)| ty.encode(&format!("lk_a{k}"), ty.packed_words()));
-                let call = format!("lk_{term}_lk_call(0u{})", values.map(|value| format!(", {value}")).collect::<String>());
+                let values = port
+                    .arguments
+                    .iter()
+                    .enumerate()
+                    .map(|(k, ty)| ty.encode(&format!("lk_a{k}"), ty.packed_words()));
+                let call = format!(
+                    "lk_{term}_lk_call(0u{})",
+                    values.map(|value| format!(", {value}")).collect::<String>()
+                );
                 port.ty.decode("lk_r", &call, port.ty.packed_words()) + " return lk_r;"
             }
             (Accessor::Len, Link::Bounded { len, .. }) => format!("return {};", length((*len)?)),
@@ -155,14 +191,20 @@ impl Linkage {
                 let (term, first, rows) = (term?, first.map_or("0u".into(), constant), constant(rows));
                 let is_inside = format!("lk_i - {first} < {rows}");
                 let atomic = || match self.terms[term].kind {
-                    TermKind::Memory { buffer, base, stride_words } => Some(self.element(buffer, base, stride_words, "lk_i", 0)),
+                    TermKind::Memory { buffer, base, stride_words } => {
+                        Some(self.element(buffer, base, stride_words, "lk_i", 0))
+                    }
                     _ => None,
                 };
                 match accessor {
                     Accessor::Load => load(term, &format!("{first} + min(lk_i - {first}, {rows} - 1u)")),
                     Accessor::Store => format!("if {is_inside} {{ {} }}", store(term, "lk_i")),
-                    Accessor::Reaches => format!("return lk_len > 0u && ({is_inside} || {first} - lk_i < lk_len);"),
-                    Accessor::Atomic(_, op) => format!("if {is_inside} {{ return atomic{op}(&{}, lk_v); }} return 0u;", atomic()?),
+                    Accessor::Reaches => {
+                        format!("return lk_len > 0u && ({is_inside} || {first} - lk_i < lk_len);")
+                    }
+                    Accessor::Atomic(_, op) => {
+                        format!("if {is_inside} {{ return atomic{op}(&{}, lk_v); }} return 0u;", atomic()?)
+                    }
                     // The exchange may fail for no reason. It is tried again, so the result tells whether it happened.
                     _ => format!(
                         "if !({is_inside}) {{ return lk_old; }} \
@@ -173,7 +215,9 @@ impl Linkage {
                     ),
                 }
             }
-            (_, &Link::Piece { words, total }) => format!("return {};", piece_value(port, accessor, words, total)?),
+            (_, &Link::Piece { words, total }) => {
+                format!("return {};", piece_value(port, accessor, words, total)?)
+            }
             _ => return None,
         })
     }

@@ -76,10 +76,21 @@ pub(super) enum Link {
     Open(u32),
     Direct(TermId),
     /// Only `rows` rows from `first` on may be touched. There is no term if there are none.
-    Bounded { term: Option<TermId>, first: Option<Word>, rows: Word, len: Option<Length> },
-    Carry { from: Option<TermId>, to: Option<TermId> },
+    Bounded {
+        term: Option<TermId>,
+        first: Option<Word>,
+        rows: Word,
+        len: Option<Length>,
+    },
+    Carry {
+        from: Option<TermId>,
+        to: Option<TermId>,
+    },
     /// The first of the words: first row, end row, first group, groups, and flags for first and last.
-    Piece { words: Word, total: Length },
+    Piece {
+        words: Word,
+        total: Length,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -101,13 +112,25 @@ pub(super) struct Term {
 pub(super) enum TermKind {
     Nothing,
     /// Row `i` starts at element `base + i × stride_words / grain`, wrapping.
-    Memory { buffer: usize, base: Word, stride_words: u32 },
+    Memory {
+        buffer: usize,
+        base: Word,
+        stride_words: u32,
+    },
     Constant(Word),
     RowNumber,
     First(TermId),
-    Part { of: TermId, first_row: Option<Word>, first_word: u32 },
+    Part {
+        of: TermId,
+        first_row: Option<Word>,
+        first_word: u32,
+    },
     Zip(Vec<TermId>),
-    Call { module: Module, result_words: u32, target: Option<TermId> },
+    Call {
+        module: Module,
+        result_words: u32,
+        target: Option<TermId>,
+    },
 }
 
 /// A storage binding that the linker declares, in group 0.

@@ -49,13 +49,20 @@ pub(super) struct Access {
 }
 
 impl Access {
-    const READ: Self = Self { reads: true, writes: false, is_atomic: false, is_scratch: false, is_uniform: false };
+    const READ: Self =
+        Self { reads: true, writes: false, is_atomic: false, is_scratch: false, is_uniform: false };
     const UNIFORM: Self = Self { is_uniform: true, ..Self::READ };
     const WRITE: Self = Self { reads: false, writes: true, ..Self::READ };
 
     pub fn of(port: &Port) -> Self {
         let is_atomic = port.kind == PortKind::Atomics;
-        Self { reads: port.reads(), writes: port.writes(), is_atomic, is_scratch: port.is_scratch, is_uniform: false }
+        Self {
+            reads: port.reads(),
+            writes: port.writes(),
+            is_atomic,
+            is_scratch: port.is_scratch,
+            is_uniform: false,
+        }
     }
 
     pub fn needs_contents(self) -> bool {
@@ -116,7 +123,9 @@ impl<'a> Linker<'a> {
                 PortKind::Tile(_) => self.piece(piece)?,
                 PortKind::Carry => {
                     let (from, to) = carries.next().copied().unwrap_or_default();
-                    let mut lower = |id: Option<_>, access| id.map(|id| self.lower(&port.name, id, 0..1, access)).transpose();
+                    let mut lower = |id: Option<_>, access| {
+                        id.map(|id| self.lower(&port.name, id, 0..1, access)).transpose()
+                    };
                     Link::Carry { from: lower(from, Access::UNIFORM)?, to: lower(to, Access::WRITE)? }
                 }
                 _ => self.port(port, argument, &piece.rows, &piece.list_rows, Access::of(port))?,
@@ -128,7 +137,9 @@ impl<'a> Linker<'a> {
         let constant_words = self.block.words.len() as u32;
         let mut immediates = Some(std::mem::take(&mut self.block)).filter(|block| !block.words.is_empty());
         let mut constants_binding = None;
-        if let Some(block) = immediates.take_if(|block| block.words.len() > self.graph.capabilities().immediate_words()) {
+        if let Some(block) =
+            immediates.take_if(|block| block.words.len() > self.graph.capabilities().immediate_words())
+        {
             let binding = next_binding.saturating_add(buffers.len() as u32);
             self.push_slot((0, binding), super::plain::UNIFORM, Slot::Uniform(block));
             constants_binding = Some(binding);
@@ -140,7 +151,8 @@ impl<'a> Linker<'a> {
     }
 
     pub(super) fn push_slot(&mut self, (group, binding): (u32, u32), ty: wgpu::BindingType, slot: Slot) {
-        self.layout.push((group, wgpu::BindGroupLayoutEntry { binding, visibility: self.stages, ty, count: None }));
+        self.layout
+            .push((group, wgpu::BindGroupLayoutEntry { binding, visibility: self.stages, ty, count: None }));
         self.slots.push(slot);
     }
 
@@ -152,7 +164,12 @@ impl<'a> Linker<'a> {
     fn piece(&mut self, piece: &Piece) -> Result<Link> {
         let ends = u32::from(piece.rows.start == 0) | u32::from(piece.rows.end == piece.total.capacity) << 1;
         let words = self.word(piece.rows.start);
-        self.block.words.extend([piece.rows.end, piece.groups.start, piece.groups.end - piece.groups.start, ends]);
+        self.block.words.extend([
+            piece.rows.end,
+            piece.groups.start,
+            piece.groups.end - piece.groups.start,
+            ends,
+        ]);
         Ok(Link::Piece { words, total: self.length(&"count".into(), piece.total)? })
     }
 
@@ -162,17 +179,30 @@ impl<'a> Linker<'a> {
         Ok(Length { capacity: self.word(len.capacity), count })
     }
 
-    fn port(&mut self, port: &Port, argument: &Argument, work: &Range<u32>, list: &Range<u32>, access: Access) -> Result<Link> {
+    fn port(
+        &mut self,
+        port: &Port,
+        argument: &Argument,
+        work: &Range<u32>,
+        list: &Range<u32>,
+        access: Access,
+    ) -> Result<Link> {
         let Some((id, mut rows)) = argument.touched(work) else { return Ok(Link::Nothing) };
         let len = match argument {
             Argument::Whole(rows) => rows.len,
             Argument::Window(window) => window.rows.len,
             Argument::Param(_) => return self.first(&port.name, id).map(Link::Direct),
             Argument::Function(_) => {
-                let Source::Call(call) = self.graph.operand(id).source.clone() else { return Ok(Link::Nothing) };
+                let Source::Call(call) = self.graph.operand(id).source.clone() else {
+                    return Ok(Link::Nothing);
+                };
                 let open: Vec<_> = port.arguments.iter().map(|ty| ty.packed_words()).collect();
                 let kind = self.call(&port.name, &call, &rows, &open, port.ty.packed_words(), access)?;
-                return Ok(Link::Direct(self.term(port.ty.packed_words(), Access { reads: false, ..access }, kind)));
+                return Ok(Link::Direct(self.term(
+                    port.ty.packed_words(),
+                    Access { reads: false, ..access },
+                    kind,
+                )));
             }
             _ => return self.lower(&port.name, id, rows, access).map(Link::Direct),
         };
@@ -204,7 +234,9 @@ impl<'a> Linker<'a> {
 
     /// A term that is right for `rows` of `id`, by the operand's own row numbers.
     fn lower(&mut self, name: &Label, id: OperandId, rows: Range<u32>, access: Access) -> Result<TermId> {
-        if let Some(found) = self.lowered.iter().find(|found| (found.0, &found.1, found.2) == (id, &rows, access)) {
+        if let Some(found) =
+            self.lowered.iter().find(|found| (found.0, &found.1, found.2) == (id, &rows, access))
+        {
             return Ok(found.3);
         }
         let operand = self.graph.operand(id);
@@ -236,10 +268,16 @@ impl<'a> Linker<'a> {
             },
             Source::Zip(columns) => {
                 let columns = columns.clone();
-                TermKind::Zip(columns.iter().map(|&column| self.lower(name, column, rows.clone(), access)).collect::<Result<_>>()?)
+                TermKind::Zip(
+                    columns
+                        .iter()
+                        .map(|&column| self.lower(name, column, rows.clone(), access))
+                        .collect::<Result<_>>()?,
+                )
             }
             Source::Call(call) => {
-                let result_words = call.target.map_or(words, |target| self.graph.operand(target).format.words());
+                let result_words =
+                    call.target.map_or(words, |target| self.graph.operand(target).format.words());
                 self.call(name, &call.clone(), &rows, &[words], result_words, access)?
             }
         };
@@ -249,26 +287,47 @@ impl<'a> Linker<'a> {
     }
 
     /// `open` has the sizes of the values that fill the open arguments.
-    fn call(&mut self, name: &Label, call: &Call, rows: &Range<u32>, open: &[u32], result_words: u32, access: Access) -> Result<TermKind> {
+    fn call(
+        &mut self,
+        name: &Label,
+        call: &Call,
+        rows: &Range<u32>,
+        open: &[u32],
+        result_words: u32,
+        access: Access,
+    ) -> Result<TermKind> {
         let mut open = open.iter();
         let reading = Access { is_uniform: access.is_uniform, ..Access::READ };
         let links = call.interface.ports.iter().zip(&call.arguments).map(|(port, argument)| match argument {
             Argument::Open => Ok(open.next().map_or(Link::Nothing, |&words| Link::Open(words))),
             _ => self.port(port, argument, rows, rows, Access { reads: port.reads(), ..reading }),
         });
-        let module = Module { interface: Interned(call.interface.clone()), links: links.collect::<Result<_>>()? };
+        let module =
+            Module { interface: Interned(call.interface.clone()), links: links.collect::<Result<_>>()? };
         let target = call.target.map(|target| self.lower(name, target, rows.clone(), access)).transpose()?;
         Ok(TermKind::Call { module, result_words, target })
     }
 
-    fn bindable_view(&mut self, name: &Label, id: OperandId, rows: &Range<u32>, access: Access) -> Result<View> {
+    fn bindable_view(
+        &mut self,
+        name: &Label,
+        id: OperandId,
+        rows: &Range<u32>,
+        access: Access,
+    ) -> Result<View> {
         let direct = self.graph.single_view(id, rows.clone()).filter(|&view| {
             let would_be_writable = access.is_uniform && self.staging.written.contains(&view.buffer);
             self.graph.rows_in_one_binding(view) == view.len && !would_be_writable
         });
         let Some(view) = direct else {
             let packed = self.graph.operand(id).format.size_bytes;
-            return self.staging.stage(self.graph, name, (id, rows.clone()), packed, (access.needs_contents(), access.writes));
+            return self.staging.stage(
+                self.graph,
+                name,
+                (id, rows.clone()),
+                packed,
+                (access.needs_contents(), access.writes),
+            );
         };
         Ok(view)
     }

@@ -46,7 +46,10 @@ impl Linker<'_> {
     pub(super) fn bind_memories(&mut self, first_binding: u32) -> Result<Vec<Buffer>> {
         let capabilities = self.graph.capabilities();
         let (largest, limits) = (capabilities.max_binding_bytes(), &capabilities.limits);
-        let (alignment, most) = (u64::from(limits.min_storage_buffer_offset_alignment), limits.max_storage_buffers_per_shader_stage);
+        let (alignment, most) = (
+            u64::from(limits.min_storage_buffer_offset_alignment),
+            limits.max_storage_buffers_per_shader_stage,
+        );
         let memories = std::mem::take(&mut self.memories);
         let mut spans = SmallVec::<[(_, std::ops::Range<u64>); 8]>::new();
         let mut buffers = Vec::<Buffer>::new();
@@ -55,11 +58,18 @@ impl Linker<'_> {
             let (resource, extent) = (memory.view.buffer, memory.view.extent());
             let start = extent.start - extent.start % alignment;
             let joined = |span: &std::ops::Range<u64>| span.start.min(start)..span.end.max(extent.end);
-            let fitting = spans.iter().position(|(other, span)| *other == resource && joined(span).end - joined(span).start <= largest);
+            let fitting = spans.iter().position(|(other, span)| {
+                *other == resource && joined(span).end - joined(span).start <= largest
+            });
             let index = fitting.unwrap_or_else(|| {
                 spans.push((resource, start..extent.end));
                 let binding = first_binding.saturating_add(buffers.len() as u32);
-                buffers.push(Buffer { binding, grain: 4, is_atomic: false, is_writable: self.staging.written.contains(&resource) });
+                buffers.push(Buffer {
+                    binding,
+                    grain: 4,
+                    is_atomic: false,
+                    is_writable: self.staging.written.contains(&resource),
+                });
                 buffers.len() - 1
             });
             spans[index].1 = joined(&spans[index].1);
@@ -72,7 +82,8 @@ impl Linker<'_> {
         for (memory, &index) in memories.iter().zip(&chosen) {
             if let TermKind::Memory { buffer, base, .. } = &mut self.terms[memory.term].kind {
                 let element_bytes = 4 * buffers[index].grain;
-                let first = ((memory.view.offset_bytes - spans[index].1.start) / u64::from(element_bytes)) as u32;
+                let first =
+                    ((memory.view.offset_bytes - spans[index].1.start) / u64::from(element_bytes)) as u32;
                 let skipped = memory.first_row.wrapping_mul(memory.view.stride_bytes / element_bytes);
                 (*buffer, self.block.words[*base as usize]) = (index, first.wrapping_sub(skipped));
             }
@@ -93,7 +104,8 @@ impl Linker<'_> {
     /// Rows that are read and written in place become one use, which covers both within each record.
     fn add_uses(&mut self, memories: &[Memory]) {
         let first = self.node.uses.len();
-        let (written, read): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) = memories.iter().partition(|memory| memory.access.writes);
+        let (written, read): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) =
+            memories.iter().partition(|memory| memory.access.writes);
         for memory in written.into_iter().chain(read) {
             let (mut view, mut usage) = (memory.view, storage_usage(memory.access));
             while let Some(position) = (first..self.node.uses.len()).find(|&position| {
@@ -113,5 +125,10 @@ fn covering(a: View, b: View) -> View {
     let offset_bytes = a.offset_bytes.min(b.offset_bytes);
     let row_end = |view: View| view.offset_bytes + u64::from(view.format.size_bytes);
     let size_bytes = (row_end(a).max(row_end(b)) - offset_bytes) as u32;
-    View { format: Format::opaque(size_bytes), offset_bytes, stride_bytes: a.stride_bytes.max(size_bytes), ..a }
+    View {
+        format: Format::opaque(size_bytes),
+        offset_bytes,
+        stride_bytes: a.stride_bytes.max(size_bytes),
+        ..a
+    }
 }

@@ -46,12 +46,16 @@ impl Program {
         if device.adapter_info().backend == wgpu::Backend::BrowserWebGpu {
             source = crate::wgsl::for_browser(&source, context.capabilities());
         }
-        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(source.into()) });
+        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label,
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        });
 
         let groups = linkage.layout.iter().map(|(group, _)| group + 1).max().unwrap_or(0);
         let layouts: Vec<_> = (0..groups)
             .map(|group| {
-                let entries: Vec<_> = linkage.layout.iter().filter(|(own, _)| *own == group).map(|(_, entry)| *entry).collect();
+                let entries: Vec<_> =
+                    linkage.layout.iter().filter(|(own, _)| *own == group).map(|(_, entry)| *entry).collect();
                 device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries })
             })
             .collect();
@@ -67,19 +71,26 @@ impl Program {
             ..Default::default()
         };
         let pipeline = match (&interface.entry, &linkage.render) {
-            (Entry::Compute(entry), _) => Pipeline::Compute(device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label,
-                layout: Some(&layout),
-                module,
-                entry_point: Some(entry),
-                compilation_options,
-                cache: None,
-            })),
+            (Entry::Compute(entry), _) => {
+                Pipeline::Compute(device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                    label,
+                    layout: Some(&layout),
+                    module,
+                    entry_point: Some(entry),
+                    compilation_options,
+                    cache: None,
+                }))
+            }
             (Entry::Render { vertex, fragment }, Some(state)) => {
                 Pipeline::Render(device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                     label,
                     layout: Some(&layout),
-                    vertex: wgpu::VertexState { module, entry_point: Some(vertex), compilation_options, buffers: &[] },
+                    vertex: wgpu::VertexState {
+                        module,
+                        entry_point: Some(vertex),
+                        compilation_options,
+                        buffers: &[],
+                    },
                     fragment: fragment.as_ref().map(|entry| wgpu::FragmentState {
                         module,
                         entry_point: Some(entry),

@@ -34,11 +34,14 @@ impl Staging {
         (reads, writes): (bool, bool),
     ) -> Result<View> {
         let key = (id, rows.clone(), stride_bytes);
-        if let Some(staged) = self.copies.iter().find(|staged| staged.key == key && staged.is_written == writes) {
+        if let Some(staged) =
+            self.copies.iter().find(|staged| staged.key == key && staged.is_written == writes)
+        {
             return Ok(staged.view);
         }
         let (format, len) = (graph.operand(id).format, rows.end - rows.start);
-        let (needed, limit) = (u64::from(len) * u64::from(stride_bytes), graph.capabilities().max_binding_bytes());
+        let (needed, limit) =
+            (u64::from(len) * u64::from(stride_bytes), graph.capabilities().max_binding_bytes());
         let advice = "it is accessed at random, so use fewer rows or request a larger `max_storage_buffer_binding_size`";
         graph.check_limit(name, needed, limit, "bytes in one binding", advice)?;
 
@@ -47,7 +50,11 @@ impl Staging {
         let view = View { format, ..padded };
         let (original, copy) = (graph.part(id, rows, 0, format), graph.push_view(label.into(), view));
         // Rows that the kernel leaves alone must come back unchanged, defined or not.
-        graph.copy_kernel(original, copy).label(&format!("pack {name}")).may_read_undefined(!reads).dispatch()?;
+        graph
+            .copy_kernel(original, copy)
+            .label(&format!("pack {name}"))
+            .may_read_undefined(!reads)
+            .dispatch()?;
         if writes {
             self.written.push(view.buffer);
         }

@@ -95,15 +95,29 @@ impl Attachments {
     }
 
     /// Checks that they fit together, adds them to `node`, and returns what a pipeline must know of them.
-    pub fn declare(&self, graph: &Builder, node: &mut Node, primitive: wgpu::PrimitiveState) -> Result<RenderState> {
+    pub fn declare(
+        &self,
+        graph: &Builder,
+        node: &mut Node,
+        primitive: wgpu::PrimitiveState,
+    ) -> Result<RenderState> {
         let most = graph.capabilities().limits.max_color_attachments;
-        graph.check_limit("target", self.colors.len() as u64, most.into(), "colour attachments", "draw in several passes")?;
+        graph.check_limit(
+            "target",
+            self.colors.len() as u64,
+            most.into(),
+            "colour attachments",
+            "draw in several passes",
+        )?;
         let mut size = None;
         let mut attach = |name: &str, texture, is_cleared: bool| {
             let (view, info) = graph.texture_view(texture)?;
             let own = info.size.mip_level_size(view.mips.start, info.dimension);
             let (own, is_depth) = ((own.width, own.height), info.format.is_depth_stencil_format());
-            let reason = if view.mips.len() != 1 || view.layers.len() != 1 || info.dimension != wgpu::TextureDimension::D2 {
+            let reason = if view.mips.len() != 1
+                || view.layers.len() != 1
+                || info.dimension != wgpu::TextureDimension::D2
+            {
                 "must be one mip and one layer of a 2D texture; take `subresources`".into()
             } else if is_depth != (name == "depth") {
                 format!("cannot have the format {:?}", info.format)
@@ -119,12 +133,20 @@ impl Attachments {
         let (mut colors, mut samples) = (Vec::new(), Vec::new());
         for target in &self.colors {
             let info = attach("target", target.texture, target.clear.is_some())?;
-            if let Some(resolved) = target.resolve.map(|texture| attach("resolve", texture, true)).transpose()?
+            if let Some(resolved) =
+                target.resolve.map(|texture| attach("resolve", texture, true)).transpose()?
                 && (info.samples == 1 || resolved.samples != 1 || resolved.format != info.format)
             {
-                return Err(graph.invalid("resolve", "must have one sample and the format of its target, which must have several"));
+                return Err(graph.invalid(
+                    "resolve",
+                    "must have one sample and the format of its target, which must have several",
+                ));
             }
-            colors.push(Some(wgpu::ColorTargetState { format: info.format, blend: target.blend, write_mask: wgpu::ColorWrites::ALL }));
+            colors.push(Some(wgpu::ColorTargetState {
+                format: info.format,
+                blend: target.blend,
+                write_mask: wgpu::ColorWrites::ALL,
+            }));
             samples.push(info.samples);
         }
         let depth = self.depth.map(|depth| {
@@ -144,9 +166,16 @@ impl Attachments {
         });
         let depth = depth.transpose()?;
         match samples[..] {
-            [] => Err(graph.invalid("target", "is missing; a render node needs a colour or a depth attachment")),
-            [first, ..] if samples.iter().all(|&own| own == first) => Ok(RenderState { colors, depth, primitive, samples: first }),
-            _ => Err(graph.invalid("target", format!("and the other attachments have different sample counts: {samples:?}"))),
+            [] => {
+                Err(graph.invalid("target", "is missing; a render node needs a colour or a depth attachment"))
+            }
+            [first, ..] if samples.iter().all(|&own| own == first) => {
+                Ok(RenderState { colors, depth, primitive, samples: first })
+            }
+            _ => Err(graph.invalid(
+                "target",
+                format!("and the other attachments have different sample counts: {samples:?}"),
+            )),
         }
     }
 }

@@ -107,7 +107,11 @@ impl<C: Command> CommandBuffer<C> {
     /// `len` commands: `initial`, and then zeros.
     pub fn new(context: &Context, label: &str, len: u32, initial: &[C]) -> Result<Self> {
         if initial.len() > len as usize {
-            return Err(Error::invalid(NAME, label, format!("has room for {len} commands, but was given {}", initial.len())));
+            return Err(Error::invalid(
+                NAME,
+                label,
+                format!("has room for {len} commands, but was given {}", initial.len()),
+            ));
         }
         let size_bytes = u64::from(len) * size_of::<C>() as u64;
         Self::from_buffer(&context.create_buffer(label, size_bytes, bytemuck::cast_slice(initial))?, len)
@@ -142,7 +146,11 @@ impl<C: Command> CommandBuffer<C> {
     /// Where command `slot` starts.
     pub fn offset_bytes(&self, slot: u32) -> Result<u64> {
         if slot >= self.len {
-            return Err(Error::invalid(NAME, "slot", format!("is {slot}, but there are {} commands", self.len)));
+            return Err(Error::invalid(
+                NAME,
+                "slot",
+                format!("is {slot}, but there are {} commands", self.len),
+            ));
         }
         Ok(u64::from(slot) * size_of::<C>() as u64)
     }
@@ -157,7 +165,10 @@ impl<C: Command> CommandBuffer<C> {
         graph.transaction(|graph| {
             let buffer = graph.import::<u32>(label, &self.buffer)?;
             let records = graph.view(buffer, Layout::new(self.len))?;
-            Ok(Commands { words: graph.slice(buffer, ..self.len.saturating_mul(size_of::<C>() as u32 / 4))?, records })
+            Ok(Commands {
+                words: graph.slice(buffer, ..self.len.saturating_mul(size_of::<C>() as u32 / 4))?,
+                records,
+            })
         })
     }
 }

@@ -34,7 +34,11 @@ impl Grid {
 
     /// The tiles in the largest piece.
     pub fn most_tiles(&self) -> u32 {
-        self.pieces.iter().map(|(rows, _)| (rows.end - rows.start).div_ceil(self.tile_rows)).max().unwrap_or(0)
+        self.pieces
+            .iter()
+            .map(|(rows, _)| (rows.end - rows.start).div_ceil(self.tile_rows))
+            .max()
+            .unwrap_or(0)
     }
 }
 
@@ -42,7 +46,13 @@ impl Builder {
     /// Cuts `len` rows wherever one of the row-aligned `operands` needs it.
     ///
     /// Each piece gets a workgroup for every `tile_rows`, up to `max_groups`.
-    pub fn grid(&self, len: impl Into<Len>, tile_rows: u32, max_groups: u32, operands: &[Rows]) -> Result<Grid> {
+    pub fn grid(
+        &self,
+        len: impl Into<Len>,
+        tile_rows: u32,
+        max_groups: u32,
+        operands: &[Rows],
+    ) -> Result<Grid> {
         let len = len.into();
         self.check_len("grid", len)?;
         for &rows in operands {

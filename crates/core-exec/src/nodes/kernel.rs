@@ -38,7 +38,15 @@ impl Builder {
     /// Starts a compute shader. What it reads and writes comes from its [WGSL](crate#kernels).
     pub fn kernel<'a>(&'a mut self, label: &'a str, shader: impl Into<Shader>) -> Kernel<'a> {
         let invocation = Invocation::new(shader.into(), Role::Compute);
-        Kernel { graph: self, invocation, label, launch: Launch::Inferred, max_groups: u32::MAX, in_place: false, may_read_undefined: false }
+        Kernel {
+            graph: self,
+            invocation,
+            label,
+            launch: Launch::Inferred,
+            max_groups: u32::MAX,
+            in_place: false,
+            may_read_undefined: false,
+        }
     }
 
     /// Stores each row of `from` in the same row of `to`, and returns those rows of `to`.
@@ -51,12 +59,17 @@ impl Builder {
     pub fn fill<T: crate::Row>(&mut self, rows: Rows<T>, value: T) -> Result<Rows<T>> {
         let value = self.literal(value);
         let words = rows.format.words();
-        self.kernel("fill", Shader::bundled("core/copy.wgsl")).define("WORDS", words).bind("source", value).bind("output", rows).dispatch()?;
+        self.kernel("fill", Shader::bundled("core/copy.wgsl"))
+            .define("WORDS", words)
+            .bind("source", value)
+            .bind("output", rows)
+            .dispatch()?;
         Ok(rows)
     }
 
     pub(crate) fn copy_kernel(&mut self, from: Rows, to: Rows) -> Kernel<'_> {
-        let kernel = self.kernel("copy", Shader::bundled("core/copy.wgsl")).define("WORDS", from.format.words());
+        let kernel =
+            self.kernel("copy", Shader::bundled("core/copy.wgsl")).define("WORDS", from.format.words());
         kernel.bind("source", from).bind("output", to).in_place()
     }
 }
@@ -111,7 +124,10 @@ impl<'a> Kernel<'a> {
     pub fn dispatch(self) -> Result<Nodes> {
         let Self { graph, invocation, label, launch, max_groups, in_place, may_read_undefined } = self;
         let added = graph.track(|graph| {
-            graph.scope(label, |graph| Kernel { graph, invocation, label, launch, max_groups, in_place, may_read_undefined }.dispatch_in_scope())
+            graph.scope(label, |graph| {
+                Kernel { graph, invocation, label, launch, max_groups, in_place, may_read_undefined }
+                    .dispatch_in_scope()
+            })
         });
         added.map(|((), nodes)| nodes)
     }
@@ -129,7 +145,8 @@ impl<'a> Kernel<'a> {
         let add = |graph: &mut Builder, staging: &mut Staging, suffix: Option<usize>, piece: &Piece, size| {
             let scope = graph.scope_label();
             let label = suffix.map_or(scope.clone(), |piece| format!("{scope}[{piece}]").into());
-            let mut node = Node { may_read_undefined: self.may_read_undefined, ..Node::new(label, NodeKind::Compute) };
+            let mut node =
+                Node { may_read_undefined: self.may_read_undefined, ..Node::new(label, NodeKind::Compute) };
             let linked = Linker::new(graph, staging, &mut node).link(&interface, &arguments, piece, None)?;
             if let Size::Indirect(command) = size {
                 node = node.with("command", command, Usage::Indirect);
@@ -140,13 +157,27 @@ impl<'a> Kernel<'a> {
         let grid = match (self.launch, interface.tile_rows(), len) {
             (Launch::Grid(grid), Some(tile_rows), _) if grid.tile_rows == tile_rows => grid,
             (Launch::Grid(grid), Some(tile_rows), _) => {
-                return Err(graph.invalid("grid", format!("has tiles of {} rows, but the shader's have {tile_rows}", grid.tile_rows)));
+                return Err(graph.invalid(
+                    "grid",
+                    format!("has tiles of {} rows, but the shader's have {tile_rows}", grid.tile_rows),
+                ));
             }
-            (Launch::Inferred | Launch::Over(_), Some(tile_rows), Some(len)) => graph.cut(len, tile_rows, self.max_groups, &arguments),
+            (Launch::Inferred | Launch::Over(_), Some(tile_rows), Some(len)) => {
+                graph.cut(len, tile_rows, self.max_groups, &arguments)
+            }
             (Launch::Workgroups(groups), None, None) => {
-                let (needed, limit) = (groups.into_iter().max().unwrap_or(0), graph.capabilities().limits.max_compute_workgroups_per_dimension);
+                let (needed, limit) = (
+                    groups.into_iter().max().unwrap_or(0),
+                    graph.capabilities().limits.max_compute_workgroups_per_dimension,
+                );
                 let advice = "include `lib/each_row.wgsl` or declare a `tile`, which have no such limit";
-                graph.check_limit("workgroups", needed.into(), limit.into(), "workgroups along one axis", advice)?;
+                graph.check_limit(
+                    "workgroups",
+                    needed.into(),
+                    limit.into(),
+                    "workgroups along one axis",
+                    advice,
+                )?;
                 add(graph, &mut staging, None, &Piece::whole(), Size::Direct(groups))?;
                 return staging.finish(graph);
             }
@@ -156,10 +187,23 @@ impl<'a> Kernel<'a> {
                 add(graph, &mut staging, None, &Piece::whole(), Size::Indirect(command))?;
                 return staging.finish(graph);
             }
-            (Launch::Inferred, None, None) => return Err(graph.invalid("workgroups", "is missing; say how many to start")),
-            (Launch::Inferred, Some(_), None) => return Err(graph.invalid("over", "is missing, and no `rows` binding gives a length")),
-            (_, Some(_), _) => return Err(graph.invalid("workgroups", "cannot be set for a shader with a `tile`; use `over`")),
-            (_, None, _) => return Err(graph.invalid("tile", "is not declared, but work on rows needs one; include `lib/each_row.wgsl`")),
+            (Launch::Inferred, None, None) => {
+                return Err(graph.invalid("workgroups", "is missing; say how many to start"));
+            }
+            (Launch::Inferred, Some(_), None) => {
+                return Err(graph.invalid("over", "is missing, and no `rows` binding gives a length"));
+            }
+            (_, Some(_), _) => {
+                return Err(
+                    graph.invalid("workgroups", "cannot be set for a shader with a `tile`; use `over`")
+                );
+            }
+            (_, None, _) => {
+                return Err(graph.invalid(
+                    "tile",
+                    "is not declared, but work on rows needs one; include `lib/each_row.wgsl`",
+                ));
+            }
         };
 
         let sweeps = graph.list_sweeps(&interface, &arguments);
@@ -168,7 +212,13 @@ impl<'a> Kernel<'a> {
             graph.pass_carries(&interface, &mut carries, index + 1 < grid.pieces.len())?;
             for (sweep, list_rows) in sweeps.iter().enumerate() {
                 let suffix = (grid.pieces.len() * sweeps.len() > 1).then_some(index * sweeps.len() + sweep);
-                let piece = Piece { rows: rows.clone(), total: grid.len, groups: groups.clone(), list_rows: list_rows.clone(), carries: &carries };
+                let piece = Piece {
+                    rows: rows.clone(),
+                    total: grid.len,
+                    groups: groups.clone(),
+                    list_rows: list_rows.clone(),
+                    carries: &carries,
+                };
                 add(graph, &mut staging, suffix, &piece, Size::Direct([groups.end - groups.start, 1, 1]))?;
             }
         }
@@ -181,9 +231,11 @@ type Carries = SmallVec<[(Option<OperandId>, Option<OperandId>); 2]>;
 impl Builder {
     /// Moves on to the next piece: it reads what the last one left, and leaves new values if `has_next`.
     fn pass_carries(&mut self, interface: &Interface, carries: &mut Carries, has_next: bool) -> Result<()> {
-        for (position, port) in interface.ports.iter().filter(|port| port.kind == PortKind::Carry).enumerate() {
+        for (position, port) in interface.ports.iter().filter(|port| port.kind == PortKind::Carry).enumerate()
+        {
             let format = Format::opaque(4 * port.ty.packed_words());
-            let to = has_next.then(|| self.transient_of(&port.name, format, 1)).transpose()?.map(|rows| rows.id);
+            let to =
+                has_next.then(|| self.transient_of(&port.name, format, 1)).transpose()?.map(|rows| rows.id);
             match carries.get_mut(position) {
                 Some(carry) => *carry = (carry.1, to),
                 None => carries.push((None, to)),
@@ -203,8 +255,13 @@ impl Builder {
         let Some(capacity) = lists.clone().map(Rows::capacity).max().filter(|&capacity| capacity > 0) else {
             return smallvec![0..u32::MAX];
         };
-        let widest = lists.clone().flat_map(|rows| self.footprints_of(rows, true)).map(|stored| stored.view.format.size_bytes).max();
-        let packable = (self.capabilities().max_binding_bytes() / u64::from(widest.unwrap_or(4))).max(1) as u32;
+        let widest = lists
+            .clone()
+            .flat_map(|rows| self.footprints_of(rows, true))
+            .map(|stored| stored.view.format.size_bytes)
+            .max();
+        let packable =
+            (self.capabilities().max_binding_bytes() / u64::from(widest.unwrap_or(4))).max(1) as u32;
         let (mut sweeps, mut start) = (SmallVec::new(), 0u32);
         while start < capacity {
             let unfinished = lists.clone().filter(|rows| start < rows.capacity());

@@ -132,8 +132,19 @@ impl<'a, T> Map<'a, T> {
             graph.work_len(&call.interface, &call.arguments, Some(len))?;
             match open_ports(&call).collect::<Vec<_>>()[..] {
                 [(_, ty)] if ty.accepts(U::format()) => {}
-                [(name, ty)] => return Err(graph.mistyped(name, ty.describe(), format!("the stored rows, of {}", U::format()))),
-                _ => return Err(graph.invalid("map", "must leave exactly one parameter unbound, for the value being stored")),
+                [(name, ty)] => {
+                    return Err(graph.mistyped(
+                        name,
+                        ty.describe(),
+                        format!("the stored rows, of {}", U::format()),
+                    ));
+                }
+                _ => {
+                    return Err(graph.invalid(
+                        "map",
+                        "must leave exactly one parameter unbound, for the value being stored",
+                    ));
+                }
             }
             call.target = Some(target.id);
             Ok(graph.push_rows(graph.scope_label().clone(), U::format(), len, Source::Call(Arc::new(call))))
@@ -144,18 +155,27 @@ impl<'a, T> Map<'a, T> {
     pub fn function(self) -> Result<Function<T>> {
         self.finish(None, |graph, Resolved { call, format, over }| {
             let mut ports = call.interface.ports.iter().zip(&call.arguments);
-            if let Some((port, _)) = ports.find(|(_, argument)| matches!(argument, Argument::Aligned(_) | Argument::Window(_))) {
-                return Err(graph.invalid(&port.name, "is bound to rows, but a function has no row; declare a `table`"));
+            if let Some((port, _)) =
+                ports.find(|(_, argument)| matches!(argument, Argument::Aligned(_) | Argument::Window(_)))
+            {
+                return Err(graph
+                    .invalid(&port.name, "is bound to rows, but a function has no row; declare a `table`"));
             }
             if over.is_some() {
                 return Err(graph.invalid("over", "is set, but a function has no rows"));
             }
-            let id = graph.push_rows::<T>(graph.scope_label().clone(), format, 1.into(), Source::Call(Arc::new(call))).id;
+            let id = graph
+                .push_rows::<T>(graph.scope_label().clone(), format, 1.into(), Source::Call(Arc::new(call)))
+                .id;
             Ok(Function { id, result: PhantomData })
         })
     }
 
-    fn finish<R>(self, format: Option<Format>, then: impl FnOnce(&mut Builder, Resolved) -> Result<R>) -> Result<R> {
+    fn finish<R>(
+        self,
+        format: Option<Format>,
+        then: impl FnOnce(&mut Builder, Resolved) -> Result<R>,
+    ) -> Result<R> {
         self.graph.scope(self.label, |graph| {
             let (interface, arguments) = self.invocation.resolve(graph)?;
             let result = interface.result().cloned().unwrap_or_default();
@@ -165,7 +185,10 @@ impl<'a, T> Map<'a, T> {
                 return Err(graph.mistyped("return", result.describe(), format!("rows of {format}")));
             }
             graph.store_unwieldy(&arguments)?;
-            then(graph, Resolved { call: Call { interface, arguments, target: None }, format, over: self.over })
+            then(
+                graph,
+                Resolved { call: Call { interface, arguments, target: None }, format, over: self.over },
+            )
         })
     }
 }

@@ -11,7 +11,9 @@ mod render;
 
 pub(crate) use attachments::Attachments;
 pub use attachments::{Depth, Target};
-pub use commands::{Command, CommandBuffer, Commands, Dispatch, DispatchCommandBuffer, Draw, DrawCommandBuffer, DrawIndexed};
+pub use commands::{
+    Command, CommandBuffer, Commands, Dispatch, DispatchCommandBuffer, Draw, DrawCommandBuffer, DrawIndexed,
+};
 use gpu_core_graph::View;
 pub use grid::Grid;
 pub use kernel::Kernel;

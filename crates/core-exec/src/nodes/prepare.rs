@@ -11,7 +11,13 @@ use crate::{
 
 impl Builder {
     /// Stores the lazy operands that cannot stay lazy for a shader with these arguments.
-    pub(super) fn prepare(&mut self, interface: &Interface, arguments: &[Argument], len: Len, in_place: bool) -> Result<Staging> {
+    pub(super) fn prepare(
+        &mut self,
+        interface: &Interface,
+        arguments: &[Argument],
+        len: Len,
+        in_place: bool,
+    ) -> Result<Staging> {
         self.store_unwieldy(arguments)?;
         let mut footprints = self.shader_footprints(interface, arguments, len);
         let mut staging = Staging::default();
@@ -26,8 +32,12 @@ impl Builder {
             footprints = self.shader_footprints(interface, arguments, len);
         }
         let carries = interface.ports.iter().filter(|port| port.kind == PortKind::Carry).count();
-        let room = (self.capabilities().limits.max_storage_buffers_per_shader_stage as usize).saturating_sub(2 * carries);
-        while footprints.len() > room && self.bindings_for(&footprints) > room && self.store_widest(arguments)? {
+        let room = (self.capabilities().limits.max_storage_buffers_per_shader_stage as usize)
+            .saturating_sub(2 * carries);
+        while footprints.len() > room
+            && self.bindings_for(&footprints) > room
+            && self.store_widest(arguments)?
+        {
             footprints = self.shader_footprints(interface, arguments, len);
         }
         // A count or a parameter is copied first if the shader writes its buffer, so it aliases nothing.
@@ -50,17 +60,29 @@ impl Builder {
     }
 
     /// `rows` as one packed view that a command can read as `usage`; a copy, if they do not lie so.
-    pub(super) fn command_operand<T>(&mut self, name: &str, rows: Rows<T>, usage: Usage, written: &Staging) -> Result<gpu_core_graph::View> {
+    pub(super) fn command_operand<T>(
+        &mut self,
+        name: &str,
+        rows: Rows<T>,
+        usage: Usage,
+        written: &Staging,
+    ) -> Result<gpu_core_graph::View> {
         self.known_rows(rows)?;
         let direct = self.single_view(rows.id, 0..rows.capacity()).filter(|view| {
-            (view.len == 1 || view.is_packed()) && !written.written.contains(&view.buffer) && self.allows(view.buffer, usage)
+            (view.len == 1 || view.is_packed())
+                && !written.written.contains(&view.buffer)
+                && self.allows(view.buffer, usage)
         });
         if let Some(view) = direct {
             return Ok(view);
         }
-        let (needed, limit) = (u64::from(rows.capacity()) * u64::from(rows.format.size_bytes), self.capabilities().limits.max_buffer_size);
+        let (needed, limit) = (
+            u64::from(rows.capacity()) * u64::from(rows.format.size_bytes),
+            self.capabilities().limits.max_buffer_size,
+        );
         self.check_limit(name, needed, limit, "bytes in one buffer", "split the work")?;
-        let view = self.add_buffer(name, gpu_core_graph::Storage::Transient, rows.format, rows.capacity(), None)?;
+        let view =
+            self.add_buffer(name, gpu_core_graph::Storage::Transient, rows.format, rows.capacity(), None)?;
         let copy = self.push_view(name.into(), view);
         self.copy_kernel(rows.erase(), copy).label(name).dispatch()?;
         Ok(view)

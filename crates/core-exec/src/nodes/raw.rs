@@ -62,7 +62,14 @@ pub(crate) enum Recorder {
 impl Builder {
     /// Starts a node that your own code records.
     pub fn raw<'a>(&'a mut self, label: &'a str) -> Raw<'a> {
-        Raw { graph: self, label, buffers: Vec::new(), textures: Vec::new(), attachments: Attachments::default(), has_side_effects: false }
+        Raw {
+            graph: self,
+            label,
+            buffers: Vec::new(),
+            textures: Vec::new(),
+            attachments: Attachments::default(),
+            has_side_effects: false,
+        }
     }
 }
 
@@ -97,27 +104,42 @@ impl Raw<'_> {
     }
 
     /// Adds a node that records into a compute pass, which it may share with its neighbours.
-    pub fn compute<R>(self, prepare: impl Fn(&Resources) -> Result<R> + WasmNotSendSync + 'static) -> Result<Nodes>
+    pub fn compute<R>(
+        self,
+        prepare: impl Fn(&Resources) -> Result<R> + WasmNotSendSync + 'static,
+    ) -> Result<Nodes>
     where
         R: Fn(&mut wgpu::ComputePass, &Values) + WasmNotSendSync + 'static,
     {
-        self.add(NodeKind::Compute, move |resources: &Resources| Ok(Recorder::Compute(Box::new(prepare(resources)?))))
+        self.add(NodeKind::Compute, move |resources: &Resources| {
+            Ok(Recorder::Compute(Box::new(prepare(resources)?)))
+        })
     }
 
     /// Adds a node that records into a render pass on the declared attachments.
-    pub fn render<R>(self, prepare: impl Fn(&Resources) -> Result<R> + WasmNotSendSync + 'static) -> Result<Nodes>
+    pub fn render<R>(
+        self,
+        prepare: impl Fn(&Resources) -> Result<R> + WasmNotSendSync + 'static,
+    ) -> Result<Nodes>
     where
         R: Fn(&mut wgpu::RenderPass, &Values) + WasmNotSendSync + 'static,
     {
-        self.add(NodeKind::Render, move |resources: &Resources| Ok(Recorder::Render(Box::new(prepare(resources)?))))
+        self.add(NodeKind::Render, move |resources: &Resources| {
+            Ok(Recorder::Render(Box::new(prepare(resources)?)))
+        })
     }
 
     /// Adds a node that gets the bare encoder: for copies, clears, or passes on targets that the graph does not track.
-    pub fn copy<R>(self, prepare: impl Fn(&Resources) -> Result<R> + WasmNotSendSync + 'static) -> Result<Nodes>
+    pub fn copy<R>(
+        self,
+        prepare: impl Fn(&Resources) -> Result<R> + WasmNotSendSync + 'static,
+    ) -> Result<Nodes>
     where
         R: Fn(&mut wgpu::CommandEncoder, &Values) + WasmNotSendSync + 'static,
     {
-        self.add(NodeKind::Copy, move |resources: &Resources| Ok(Recorder::Copy(Box::new(prepare(resources)?))))
+        self.add(NodeKind::Copy, move |resources: &Resources| {
+            Ok(Recorder::Copy(Box::new(prepare(resources)?)))
+        })
     }
 
     fn add(self, kind: NodeKind, prepare: impl Prepare + 'static) -> Result<Nodes> {
@@ -127,7 +149,10 @@ impl Raw<'_> {
             for (rows, usage) in buffers {
                 let label = graph.known_rows(rows)?.label.clone();
                 if graph.store(rows)?.id != rows.id || (usage.writes() && !graph.is_writable(rows.id)) {
-                    return Err(graph.invalid(&label, "has no memory of its own for this use; declare rows from `store` or `transient`"));
+                    return Err(graph.invalid(
+                        &label,
+                        "has no memory of its own for this use; declare rows from `store` or `transient`",
+                    ));
                 }
                 for stored in graph.footprints_of(rows, usage.writes()) {
                     if usage.writes() {

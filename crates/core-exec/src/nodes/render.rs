@@ -34,7 +34,13 @@ impl Builder {
     /// Starts a draw, in a render pass of its own.
     pub fn render(&mut self, shader: impl Into<Shader>) -> Render<'_> {
         let invocation = Invocation::new(shader.into(), Role::Render);
-        Render { graph: self, invocation, label: "render", attachments: Attachments::default(), primitive: Default::default() }
+        Render {
+            graph: self,
+            invocation,
+            label: "render",
+            attachments: Attachments::default(),
+            primitive: Default::default(),
+        }
     }
 }
 
@@ -83,14 +89,24 @@ impl<'a> Render<'a> {
         let declare = |graph: &mut Builder| {
             let (interface, arguments) = invocation.resolve(graph)?;
             if let Some(port) = interface.ports.iter().find(|port| port.writes()) {
-                return Err(graph.invalid(&port.name, "is writable, but a draw can only read its bindings; use a raw node"));
+                return Err(graph.invalid(
+                    &port.name,
+                    "is writable, but a draw can only read its bindings; use a raw node",
+                ));
             }
             let mut staging = graph.prepare(&interface, &arguments, 0.into(), false)?;
             let mut node = Node::new(graph.scope_label().clone(), NodeKind::Render);
             let state = attachments.declare(graph, &mut node, primitive)?;
-            let counts = if indices.is_some_and(|indices| indices.capacity() == 0) { Counts::Lens(0.into(), 0.into()) } else { counts };
+            let counts = if indices.is_some_and(|indices| indices.capacity() == 0) {
+                Counts::Lens(0.into(), 0.into())
+            } else {
+                counts
+            };
             let size = match counts {
-                Counts::Lens(Len { capacity: vertices, count: None }, Len { capacity: instances, count: None }) => Size::Direct([vertices, instances]),
+                Counts::Lens(
+                    Len { capacity: vertices, count: None },
+                    Len { capacity: instances, count: None },
+                ) => Size::Direct([vertices, instances]),
                 counts => {
                     let command = counts.into_command(graph)?;
                     let command = graph.command_operand("command", command, Usage::Indirect, &staging)?;
@@ -99,11 +115,18 @@ impl<'a> Render<'a> {
                 }
             };
             let indices = indices.filter(|indices| indices.capacity() > 0);
-            let indices = indices.map(|indices| graph.command_operand("indices", indices, Usage::Index, &staging)).transpose()?;
+            let indices = indices
+                .map(|indices| graph.command_operand("indices", indices, Usage::Index, &staging))
+                .transpose()?;
             if let Some(indices) = indices {
                 node = node.with("indices", indices, Usage::Index);
             }
-            let linked = Linker::new(graph, &mut staging, &mut node).link(&interface, &arguments, &Piece::whole(), Some(state))?;
+            let linked = Linker::new(graph, &mut staging, &mut node).link(
+                &interface,
+                &arguments,
+                &Piece::whole(),
+                Some(state),
+            )?;
             graph.push_node(node, Work::Draw(Box::new(DrawWork { linked, attachments, indices, size })))
         };
         Ok(graph.track(|graph| graph.scope(label, declare))?.1)
@@ -116,7 +139,8 @@ impl Counts {
             Self::Command(command) => graph.check_has_row(graph.known(command.id)?).map(|()| command),
             // Both kinds of draw start with these two words, and the rest are 0.
             Self::Lens(vertices, instances) => {
-                let (vertices, instances, rest) = (graph.count_of(vertices)?, graph.count_of(instances)?, graph.literal([0u32; 3]));
+                let (vertices, instances, rest) =
+                    (graph.count_of(vertices)?, graph.count_of(instances)?, graph.literal([0u32; 3]));
                 graph.zip(&[vertices.row().erase(), instances.row().erase(), rest.row().erase()])
             }
         }

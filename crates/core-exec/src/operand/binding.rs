@@ -189,25 +189,39 @@ impl Builder {
         use PortKind as Kind;
         let plain = if let Kind::Plain { resource, .. } = &port.kind { Some(resource) } else { None };
         let is_storage = matches!(plain, Some(Plain::Storage { .. }));
-        let takes_param = matches!(port.kind, Kind::Rows | Kind::Argument | Kind::Param) || plain == Some(&Plain::Uniform);
+        let takes_param =
+            matches!(port.kind, Kind::Rows | Kind::Argument | Kind::Param) || plain == Some(&Plain::Uniform);
         let argument = match (bound, &port.kind) {
             (Bound::Literal(format, words), _) => {
-                let literal = self.push_rows::<u32>(port.name.clone(), *format, 1.into(), Source::Literal(words.clone()));
+                let literal = self.push_rows::<u32>(
+                    port.name.clone(),
+                    *format,
+                    1.into(),
+                    Source::Literal(words.clone()),
+                );
                 return self.check_binding(port, &Bound::Param(literal.id));
             }
             (Bound::Nothing, _) if plain.is_none() => Argument::Nothing,
             (Bound::Rows(rows), Kind::Rows | Kind::Argument) => Argument::Aligned(*rows),
-            (Bound::Rows(rows), Kind::Table | Kind::Atomics | Kind::List | Kind::Window) => Argument::Whole(*rows),
+            (Bound::Rows(rows), Kind::Table | Kind::Atomics | Kind::List | Kind::Window) => {
+                Argument::Whole(*rows)
+            }
             (Bound::Rows(rows), _) if is_storage => Argument::Whole(*rows),
             (Bound::Param(id), _) if takes_param && !port.writes() => Argument::Param(*id),
-            (Bound::Param(id), _) if is_storage => Argument::Whole(Rows::new(*id, 1.into(), self.known(*id)?.format)),
+            (Bound::Param(id), _) if is_storage => {
+                Argument::Whole(Rows::new(*id, 1.into(), self.known(*id)?.format))
+            }
             (Bound::Window(window), Kind::Window) if window.numerator == 0 || window.denominator == 0 => {
                 return Err(self.invalid(&port.name, "has a ratio with a 0 in it"));
             }
             (Bound::Window(window), Kind::Window) => Argument::Window(*window),
             (Bound::Function(id), Kind::Function) => Argument::Function(*id),
-            (Bound::Texture(texture), _) if matches!(plain, Some(Plain::Texture { .. })) => Argument::Texture(*texture),
-            (Bound::Sampler(sampler), _) if matches!(plain, Some(Plain::Sampler { .. })) => Argument::Sampler(sampler.clone()),
+            (Bound::Texture(texture), _) if matches!(plain, Some(Plain::Texture { .. })) => {
+                Argument::Texture(*texture)
+            }
+            (Bound::Sampler(sampler), _) if matches!(plain, Some(Plain::Sampler { .. })) => {
+                Argument::Sampler(sampler.clone())
+            }
             _ => return Err(self.mistyped(&port.name, port.describe_kind().into(), bound.describe().into())),
         };
         match &argument {
@@ -229,9 +243,14 @@ impl Builder {
         let operand = self.operand(id);
         self.check_format(&port.name, operand.format)?;
         // Any rows can fill a storage variable that is not an array.
-        let is_untyped = matches!(port.kind, PortKind::Plain { resource: Plain::Storage { stride_bytes: None, .. }, .. });
+        let is_untyped =
+            matches!(port.kind, PortKind::Plain { resource: Plain::Storage { stride_bytes: None, .. }, .. });
         if !is_untyped && !port.ty.accepts(operand.format) {
-            return Err(self.mistyped(&port.name, port.ty.describe(), format!("`{}`, of {}", operand.label, operand.format)));
+            return Err(self.mistyped(
+                &port.name,
+                port.ty.describe(),
+                format!("`{}`, of {}", operand.label, operand.format),
+            ));
         }
         let reason = if port.writes() && !self.is_writable(id) {
             "is written, but is bound to lazy or constant rows; bind stored ones"
@@ -246,12 +265,16 @@ impl Builder {
     }
 
     fn check_function(&self, port: &Port, id: OperandId) -> Result<()> {
-        let Source::Call(call) = &self.known(id)?.source else { return Err(Error::foreign(self.scope_label())) };
+        let Source::Call(call) = &self.known(id)?.source else {
+            return Err(Error::foreign(self.scope_label()));
+        };
         let ports = call.interface.ports.iter().zip(&call.arguments);
         let open = ports.filter(|(_, argument)| matches!(argument, Argument::Open)).map(|(port, _)| &port.ty);
         let given: Vec<_> = open.chain(call.interface.result()).collect();
         let wanted: Vec<_> = port.arguments.iter().chain([&port.ty]).collect();
-        if given.len() == wanted.len() && given.iter().zip(&wanted).all(|(given, ty)| given.accepts(ty.packed_format())) {
+        if given.len() == wanted.len()
+            && given.iter().zip(&wanted).all(|(given, ty)| given.accepts(ty.packed_format()))
+        {
             return Ok(());
         }
         let [wanted, given] = [wanted, given].map(|types| {
@@ -267,7 +290,12 @@ impl Builder {
     }
 
     /// The length of the work: `over`, or else what the row-aligned inputs agree on, or else the outputs'.
-    pub(crate) fn work_len(&self, interface: &Interface, arguments: &[Argument], over: Option<Len>) -> Result<Option<Len>> {
+    pub(crate) fn work_len(
+        &self,
+        interface: &Interface,
+        arguments: &[Argument],
+        over: Option<Len>,
+    ) -> Result<Option<Len>> {
         let aligned = interface.ports.iter().zip(arguments).filter_map(|(port, argument)| match argument {
             Argument::Aligned(rows) => Some((port, rows.len)),
             _ => None,

@@ -85,7 +85,9 @@ impl Builder {
                 self.footprints(*of, rows.start + skipped..rows.end + skipped, first_row, writes, found);
             }
             Source::Zip(columns) => {
-                columns.iter().for_each(|&column| self.footprints(column, rows.clone(), first_row, writes, found));
+                columns
+                    .iter()
+                    .for_each(|&column| self.footprints(column, rows.clone(), first_row, writes, found));
             }
             Source::Call(call) => {
                 for argument in &call.arguments {
@@ -127,7 +129,8 @@ impl Builder {
         let name = |footprint: Footprint| -> Label { self.operand(footprint.operand).label.clone() };
         let resource = self.core.resource(a.view.buffer)?.label.clone();
         let node = self.scope_label().clone();
-        Err(gpu_core_graph::Error::Overlap { node, resource, written: name(written), other: name(other) }.into())
+        Err(gpu_core_graph::Error::Overlap { node, resource, written: name(written), other: name(other) }
+            .into())
     }
 
     /// Refuses outputs that overlap each other or an input, for operations that read and write in separate kernels.
@@ -157,7 +160,9 @@ impl Builder {
                 u32::MAX => u32::MAX,
                 end => end - first_row,
             },
-            Source::Zip(columns) => columns.iter().map(|&column| self.reach(column, start)).min().unwrap_or(u32::MAX),
+            Source::Zip(columns) => {
+                columns.iter().map(|&column| self.reach(column, start)).min().unwrap_or(u32::MAX)
+            }
             Source::Call(call) => {
                 let of_target = call.target.map_or(u32::MAX, |target| self.reach(target, start));
                 self.arguments_reach(&call.arguments, start).min(of_target)
@@ -169,10 +174,12 @@ impl Builder {
     pub(crate) fn arguments_reach(&self, arguments: &[Argument], start: u32) -> u32 {
         let reaches = arguments.iter().map(|argument| match argument {
             Argument::Aligned(rows) => self.reach(rows.id, start),
-            Argument::Window(window) => match self.reach(window.rows.id, window.around(&(start..start + 1)).start) {
-                seam if seam < window.rows.capacity() => window.end_before(start, seam),
-                _ => u32::MAX,
-            },
+            Argument::Window(window) => {
+                match self.reach(window.rows.id, window.around(&(start..start + 1)).start) {
+                    seam if seam < window.rows.capacity() => window.end_before(start, seam),
+                    _ => u32::MAX,
+                }
+            }
             _ => u32::MAX,
         });
         reaches.min().unwrap_or(u32::MAX)
@@ -195,7 +202,8 @@ fn find_overlap(
     footprints.sort_by_key(|footprint| (footprint.view.buffer, footprint.view.offset_bytes));
     footprints.iter().enumerate().find_map(|(position, a)| {
         let later = footprints[position + 1..].iter();
-        let mut near = later.take_while(|b| b.view.buffer == a.view.buffer && b.view.offset_bytes < a.view.extent().end);
+        let mut near =
+            later.take_while(|b| b.view.buffer == a.view.buffer && b.view.offset_bytes < a.view.extent().end);
         near.find(|b| counts(a, b) && a.view.overlaps(&b.view)).map(|b| (*a, *b))
     })
 }

@@ -79,7 +79,9 @@ impl Builder {
             }
         }
         let mut remaining = self.readers.remove(&written.buffer).unwrap_or_default();
-        remaining.retain(|reader| self.operands.get(reader.index as usize).is_some() && self.chunks(*reader).is_none());
+        remaining.retain(|reader| {
+            self.operands.get(reader.index as usize).is_some() && self.chunks(*reader).is_none()
+        });
         self.readers.insert(written.buffer, remaining);
         Ok(any)
     }
@@ -88,7 +90,8 @@ impl Builder {
     fn materialize(&mut self, id: OperandId) -> Result<()> {
         let operand = self.operand(id);
         if self.chunks(id).is_none() {
-            let stored = self.stored_copy(operand.label.clone(), Rows::new(id, operand.len, operand.format))?;
+            let stored =
+                self.stored_copy(operand.label.clone(), Rows::new(id, operand.len, operand.format))?;
             let source = self.operand(stored.id).source.clone();
             let lazy = std::mem::replace(&mut self.operands[id.index as usize].source, source);
             self.undo.push(Undo::Stored(id, lazy));
@@ -115,7 +118,8 @@ impl Builder {
     pub(crate) fn store_unwieldy(&mut self, arguments: &[Argument]) -> Result<()> {
         for argument in arguments {
             let Some((id, _)) = argument.touched(&(0..0)) else { continue };
-            let is_scattered = matches!(argument, Argument::Whole(rows) if self.reach(id, 0) < rows.capacity());
+            let is_scattered =
+                matches!(argument, Argument::Whole(rows) if self.reach(id, 0) < rows.capacity());
             if is_scattered && self.operand(id).is_lazy {
                 self.materialize(id)?;
             } else if self.weight(id) > MAX_WEIGHT {
@@ -138,10 +142,13 @@ impl Builder {
     /// Stores the lazy operand within `arguments` that saves the most bindings. Returns whether there was one.
     pub(crate) fn store_widest(&mut self, arguments: &[Argument]) -> Result<bool> {
         // The kernel that stores it also binds the copy, and perhaps a count.
-        let most = (self.capabilities().limits.max_storage_buffers_per_shader_stage as usize).saturating_sub(2);
+        let most =
+            (self.capabilities().limits.max_storage_buffers_per_shader_stage as usize).saturating_sub(2);
         let lazies = self.lazies_within(arguments.iter().flat_map(Argument::operands));
         let widths = lazies.into_iter().map(|id| (self.bindings_for(&self.sources_of(id)), id));
-        let Some((_, widest)) = widths.filter(|(width, _)| (2..=most).contains(width)).max() else { return Ok(false) };
+        let Some((_, widest)) = widths.filter(|(width, _)| (2..=most).contains(width)).max() else {
+            return Ok(false);
+        };
         self.materialize(widest).map(|()| true)
     }
 }

@@ -14,10 +14,16 @@ impl Builder {
             let common = common.get_or_insert(len);
             if len.capacity != common.capacity {
                 let node = self.scope_label().clone();
-                return Err(Error::LengthMismatch { node, operand: operand.into(), expected: common.capacity, found: len.capacity });
+                return Err(Error::LengthMismatch {
+                    node,
+                    operand: operand.into(),
+                    expected: common.capacity,
+                    found: len.capacity,
+                });
             }
             if len.count.zip(common.count).is_some_and(|(own, other)| !self.is_same_count(own, other)) {
-                let reason = "has another count than the rows beside it; give both the same with `with_count`";
+                let reason =
+                    "has another count than the rows beside it; give both the same with `with_count`";
                 return Err(self.invalid(operand, reason));
             }
             common.count = common.count.or(len.count);
@@ -54,7 +60,12 @@ impl Builder {
     /// Refuses a count above the capacity that the CPU can see, now or at each encoding.
     pub(crate) fn limit_count(&mut self, len: Len) -> Result<()> {
         let Some(count) = len.count.map(|count| self.operand(count)) else { return Ok(()) };
-        let limit = |word| CountLimit { node: self.scope_label().clone(), count: count.label.clone(), word, capacity: len.capacity };
+        let limit = |word| CountLimit {
+            node: self.scope_label().clone(),
+            count: count.label.clone(),
+            word,
+            capacity: len.capacity,
+        };
         match &count.source {
             Source::Literal(words) => limit(0).check(words[0])?,
             Source::Uniform(word) => self.count_limits.push(limit(*word)),
@@ -72,7 +83,9 @@ impl Builder {
         let Some(count) = len.count.filter(can_change) else { return len };
         let is_current = |id: &OperandId| {
             let found = self.operands.get(id.index as usize);
-            found.is_some_and(|found| found.is_lazy && matches!(found.source, Source::Repeat(of) if of == count))
+            found.is_some_and(|found| {
+                found.is_lazy && matches!(found.source, Source::Repeat(of) if of == count)
+            })
         };
         let snapshot = self.snapshots.get(&count).copied().filter(is_current).unwrap_or_else(|| {
             let label = self.operand(count).label.clone();

@@ -13,7 +13,8 @@ pub(crate) use footprint::Footprint;
 use gpu_core_graph::{Chunks, Format, Label, View};
 
 use crate::{
-    Builder, Error, Len, MAX_ROW_BYTES, MAX_ROWS, Result, Rows, error::Limit, handles::OperandId, wgsl::Interface,
+    Builder, Error, Len, MAX_ROW_BYTES, MAX_ROWS, Result, Rows, error::Limit, handles::OperandId,
+    wgsl::Interface,
 };
 
 pub(crate) struct Operand {
@@ -37,7 +38,11 @@ pub(crate) enum Source {
     RowNumber,
     /// Row 0 of another operand, in every row.
     Repeat(OperandId),
-    Part { of: OperandId, first_row: u32, first_word: u32 },
+    Part {
+        of: OperandId,
+        first_row: u32,
+        first_word: u32,
+    },
     /// Rows made of the words of several operands.
     Zip(Arc<[OperandId]>),
     Call(Arc<Call>),
@@ -87,9 +92,18 @@ impl Builder {
     pub(crate) fn check_format(&self, operand: &str, format: Format) -> Result<()> {
         let bytes = format.size_bytes;
         if bytes == 0 || !bytes.is_multiple_of(4) {
-            return Err(self.invalid(operand, format!("has rows of {bytes} bytes; pack or pad them to whole 32-bit words")));
+            return Err(self.invalid(
+                operand,
+                format!("has rows of {bytes} bytes; pack or pad them to whole 32-bit words"),
+            ));
         }
-        self.check_limit(operand, bytes.into(), MAX_ROW_BYTES.into(), "bytes in a row", "split it into columns")
+        self.check_limit(
+            operand,
+            bytes.into(),
+            MAX_ROW_BYTES.into(),
+            "bytes in a row",
+            "split it into columns",
+        )
     }
 
     pub(crate) fn push_rows<T>(&mut self, label: Label, format: Format, len: Len, source: Source) -> Rows<T> {
@@ -133,7 +147,9 @@ impl Builder {
         let operand = self.operand(id);
         let accepts_stores = match &operand.source {
             Source::Stored(_) => true,
-            Source::Part { of, .. } => self.operand(*of).format.words() == operand.format.words() && self.is_writable(*of),
+            Source::Part { of, .. } => {
+                self.operand(*of).format.words() == operand.format.words() && self.is_writable(*of)
+            }
             Source::Zip(columns) => columns.iter().all(|&column| self.is_writable(column)),
             Source::Call(call) => call.target.is_some(),
             _ => false,
@@ -147,7 +163,9 @@ impl Source {
         match self {
             Self::Part { of, .. } | Self::Repeat(of) => visit(*of),
             Self::Zip(columns) => columns.iter().copied().for_each(visit),
-            Self::Call(call) => call.arguments.iter().flat_map(Argument::operands).chain(call.target).for_each(visit),
+            Self::Call(call) => {
+                call.arguments.iter().flat_map(Argument::operands).chain(call.target).for_each(visit)
+            }
             Self::Stored(_) | Self::Literal(_) | Self::Uniform(_) | Self::RowNumber => {}
         }
     }

@@ -46,7 +46,10 @@ impl<P> Plan<P> {
         let mut groups = Vec::with_capacity(self.steps.recipes.len());
         for (index, recipe) in self.steps.recipes.iter().enumerate() {
             let is_same = |other: &Selection| {
-                recipe.places().all(|place| self.memory.at(place, &other.imports, other.is_odd) == self.memory.at(place, &selection.imports, selection.is_odd))
+                recipe.places().all(|place| {
+                    self.memory.at(place, &other.imports, other.is_odd)
+                        == self.memory.at(place, &selection.imports, selection.is_odd)
+                })
             };
             groups.push(match self.bound.iter().find(|bound| is_same(&bound.selection)) {
                 Some(bound) => bound.groups[index].clone(),
@@ -55,8 +58,12 @@ impl<P> Plan<P> {
         }
         let (mut attachments, mut recorders) = (FxHashMap::default(), FxHashMap::default());
         for step in &self.steps.steps {
-            let (work, node) = (&self.frozen.work[step.node.index()], &self.frozen.schedule.graph().nodes()[step.node.index()]);
-            let resources = Resources { frozen: &self.frozen, memory: &self.memory, selection: &selection, node };
+            let (work, node) = (
+                &self.frozen.work[step.node.index()],
+                &self.frozen.schedule.graph().nodes()[step.node.index()],
+            );
+            let resources =
+                Resources { frozen: &self.frozen, memory: &self.memory, selection: &selection, node };
             for texture in work.attachments().into_iter().flat_map(|attachments| attachments.textures()) {
                 attachments.insert(texture.index, resources.view(texture)?);
             }
@@ -72,25 +79,35 @@ impl<P> Plan<P> {
         let missing = || Error::foreign(&self.frozen.label);
         let views: Vec<_> = (recipe.entries.iter())
             .filter_map(|(_, ingredient)| match ingredient {
-                Ingredient::Texture(place, view, dimension) => Some(create_view(physical(*place)?.texture()?, view, Some(*dimension))),
+                Ingredient::Texture(place, view, dimension) => {
+                    Some(create_view(physical(*place)?.texture()?, view, Some(*dimension)))
+                }
                 _ => None,
             })
             .collect();
         let mut views = views.iter();
         let entries = recipe.entries.iter().map(|(binding, ingredient)| {
             let resource = match ingredient {
-                &Ingredient::Buffer { place, offset_bytes, size_bytes } => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                    buffer: physical(place).and_then(Physical::buffer).ok_or_else(missing)?,
-                    offset: offset_bytes,
-                    size: wgpu::BufferSize::new(size_bytes),
-                }),
+                &Ingredient::Buffer { place, offset_bytes, size_bytes } => {
+                    wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                        buffer: physical(place).and_then(Physical::buffer).ok_or_else(missing)?,
+                        offset: offset_bytes,
+                        size: wgpu::BufferSize::new(size_bytes),
+                    })
+                }
                 Ingredient::Block(place) => wgpu::BindingResource::Buffer(self.constants.binding(*place)?),
-                Ingredient::Texture(..) => wgpu::BindingResource::TextureView(views.next().ok_or_else(missing)?),
+                Ingredient::Texture(..) => {
+                    wgpu::BindingResource::TextureView(views.next().ok_or_else(missing)?)
+                }
                 Ingredient::Sampler(sampler) => wgpu::BindingResource::Sampler(sampler),
             };
             Ok(wgpu::BindGroupEntry { binding: *binding, resource })
         });
         let entries = &entries.collect::<Result<Vec<_>>>()?;
-        Ok(self.frozen.context.device().create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &recipe.layout, entries }))
+        Ok(self.frozen.context.device().create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &recipe.layout,
+            entries,
+        }))
     }
 }

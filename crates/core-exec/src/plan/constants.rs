@@ -32,7 +32,8 @@ impl<'a> Layout<'a> {
         *self.places.entry(block).or_insert_with(|| {
             let is_per_encode = !block.patches.is_empty();
             let used = &mut self.used[usize::from(is_per_encode)];
-            let (offset_bytes, size_bytes) = (used.next_multiple_of(self.alignment), (4 * block.words.len() as u64).next_multiple_of(16));
+            let (offset_bytes, size_bytes) =
+                (used.next_multiple_of(self.alignment), (4 * block.words.len() as u64).next_multiple_of(16));
             *used = offset_bytes + size_bytes;
             BlockPlace { is_per_encode, offset_bytes, size_bytes }
         })
@@ -48,7 +49,9 @@ impl<'a> Layout<'a> {
                 false => block.fill(&[], &mut fixed[first..]),
             }
         }
-        let create = |words: &[u32]| (!words.is_empty()).then(|| frozen.context.upload("constants", words)).transpose();
+        let create = |words: &[u32]| {
+            (!words.is_empty()).then(|| frozen.context.upload("constants", words)).transpose()
+        };
         let belt = StagingBelt::new(frozen.context.device().clone(), self.used[1].max(4));
         Ok(Constants { buffers: [create(&fixed)?, create(&staged)?], per_encode, staged, belt })
     }
@@ -65,13 +68,22 @@ pub(super) struct Constants {
 
 impl Constants {
     pub fn binding(&self, place: BlockPlace) -> Result<wgpu::BufferBinding<'_>> {
-        let buffer = self.buffers[usize::from(place.is_per_encode)].as_ref().ok_or_else(|| Error::foreign("constants"))?;
-        Ok(wgpu::BufferBinding { buffer, offset: place.offset_bytes, size: BufferSize::new(place.size_bytes) })
+        let buffer = self.buffers[usize::from(place.is_per_encode)]
+            .as_ref()
+            .ok_or_else(|| Error::foreign("constants"))?;
+        Ok(wgpu::BufferBinding {
+            buffer,
+            offset: place.offset_bytes,
+            size: BufferSize::new(place.size_bytes),
+        })
     }
 
     /// Records a copy of this encoding's blocks, so that each encoding in a submission sees its own.
     pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, uniforms: &[u32]) {
-        let (Some(buffer), Some(size)) = (&self.buffers[1], BufferSize::new(4 * self.staged.len() as u64)) else { return };
+        let (Some(buffer), Some(size)) = (&self.buffers[1], BufferSize::new(4 * self.staged.len() as u64))
+        else {
+            return;
+        };
         self.per_encode.iter().for_each(|(first, block)| block.fill(uniforms, &mut self.staged[*first..]));
         self.belt.write_buffer(encoder, buffer, 0, size).copy_from_slice(bytemuck::cast_slice(&self.staged));
         self.belt.finish_and_recall_on_submit(encoder);

@@ -21,13 +21,23 @@ impl<P> Plan<P> {
     }
 
     /// [`Self::encode`], with other bindings for some imports in this encoding alone.
-    pub fn encode_with(&mut self, encoder: &mut wgpu::CommandEncoder, parameters: &P, overrides: &Overrides) -> Result<()> {
+    pub fn encode_with(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        parameters: &P,
+        overrides: &Overrides,
+    ) -> Result<()> {
         let uniforms = self.uniforms.evaluate(parameters);
         self.frozen.count_limits.iter().try_for_each(|limit| limit.check(uniforms[limit.word as usize]))?;
         self.bind(overrides, self.memory.has_twins && self.latest.is_some() && !self.is_odd())?;
 
         self.constants.stage(encoder, &uniforms);
-        Recording { plan: self, bound: &self.bound[0], values: Values { frozen: &self.frozen, uniforms: &uniforms } }.record(encoder, &self.steps.steps);
+        Recording {
+            plan: self,
+            bound: &self.bound[0],
+            values: Values { frozen: &self.frozen, uniforms: &uniforms },
+        }
+        .record(encoder, &self.steps.steps);
         self.latest = Some(uniforms);
         Ok(())
     }
@@ -40,7 +50,8 @@ impl<P> Plan<P> {
     /// [`Self::submit`], with other bindings for some imports.
     pub fn submit_with(&mut self, parameters: &P, overrides: &Overrides) -> Result<()> {
         let (context, label) = (self.context().clone(), self.frozen.label.clone());
-        let mut encoder = context.device().create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some(&label) });
+        let mut encoder =
+            context.device().create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some(&label) });
         self.encode_with(&mut encoder, parameters, overrides)?;
         context.catching(&label, || drop(context.queue().submit([encoder.finish()])))
     }
@@ -65,8 +76,12 @@ impl<P> Recording<'_, P> {
         for run in steps.chunk_by(|a, b| is_compute(a) && is_compute(b)) {
             let (step, label) = (&run[0], &*nodes[run[0].node.index()].label);
             match (self.work(step), self.recorder(step)) {
-                (Work::Draw(draw), _) => self.draw(&mut self.render_pass(encoder, label, &draw.attachments), step, draw),
-                (Work::Raw(_, attachments), Some(Recorder::Render(record))) => record(&mut self.render_pass(encoder, label, attachments), &self.values),
+                (Work::Draw(draw), _) => {
+                    self.draw(&mut self.render_pass(encoder, label, &draw.attachments), step, draw)
+                }
+                (Work::Raw(_, attachments), Some(Recorder::Render(record))) => {
+                    record(&mut self.render_pass(encoder, label, attachments), &self.values)
+                }
                 (_, Some(Recorder::Copy(record))) => record(encoder, &self.values),
                 _ => self.compute_pass(encoder, run),
             }
@@ -99,18 +114,24 @@ impl<P> Recording<'_, P> {
     }
 
     fn compute_pass(&self, encoder: &mut wgpu::CommandEncoder, steps: &[Step]) {
-        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(&self.plan.frozen.label), timestamp_writes: None });
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: Some(&self.plan.frozen.label),
+            timestamp_writes: None,
+        });
         // The pipeline and immediates that the pass already has.
         let mut current = None::<(&wgpu::ComputePipeline, &Linked)>;
         for step in steps {
-            let (Work::Dispatch(linked, size), Some(Pipeline::Compute(pipeline))) = (self.work(step), &step.pipeline) else {
+            let (Work::Dispatch(linked, size), Some(Pipeline::Compute(pipeline))) =
+                (self.work(step), &step.pipeline)
+            else {
                 if let Some(Recorder::Compute(record)) = self.recorder(step) {
                     record(&mut pass, &self.values);
                 }
                 current = None;
                 continue;
             };
-            let same_pipeline = current.replace((pipeline, linked)).filter(|(current, _)| *current == pipeline);
+            let same_pipeline =
+                current.replace((pipeline, linked)).filter(|(current, _)| *current == pipeline);
             if same_pipeline.is_none() {
                 pass.set_pipeline(pipeline);
             }
@@ -122,19 +143,35 @@ impl<P> Recording<'_, P> {
             }
             match *size {
                 Size::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
-                Size::Indirect(view) => self.buffer(view).into_iter().for_each(|buffer| pass.dispatch_workgroups_indirect(buffer, view.offset_bytes)),
+                Size::Indirect(view) => self
+                    .buffer(view)
+                    .into_iter()
+                    .for_each(|buffer| pass.dispatch_workgroups_indirect(buffer, view.offset_bytes)),
             }
         }
     }
 
-    fn render_pass<'e>(&self, encoder: &'e mut wgpu::CommandEncoder, label: &str, attachments: &Attachments) -> wgpu::RenderPass<'e> {
+    fn render_pass<'e>(
+        &self,
+        encoder: &'e mut wgpu::CommandEncoder,
+        label: &str,
+        attachments: &Attachments,
+    ) -> wgpu::RenderPass<'e> {
         fn operations<V>(clear: Option<V>) -> wgpu::Operations<V> {
-            wgpu::Operations { load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear), store: wgpu::StoreOp::Store }
+            wgpu::Operations {
+                load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear),
+                store: wgpu::StoreOp::Store,
+            }
         }
         let view = |texture: crate::Texture| &self.bound.attachments[&texture.index];
         let colors = attachments.colors.iter().map(|target| {
             let (view, resolve_target) = (view(target.texture), target.resolve.map(view));
-            Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target, ops: operations(target.clear) })
+            Some(wgpu::RenderPassColorAttachment {
+                view,
+                depth_slice: None,
+                resolve_target,
+                ops: operations(target.clear),
+            })
         });
         let depth_stencil_attachment = attachments.depth.map(|depth| {
             let (view, format) = (view(depth.texture), view(depth.texture).texture().format());
@@ -143,7 +180,12 @@ impl<P> Recording<'_, P> {
             wgpu::RenderPassDepthStencilAttachment { view, depth_ops, stencil_ops }
         });
         let color_attachments = &colors.collect::<smallvec::SmallVec<[_; 4]>>();
-        encoder.begin_render_pass(&wgpu::RenderPassDescriptor { label: Some(label), color_attachments, depth_stencil_attachment, ..Default::default() })
+        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some(label),
+            color_attachments,
+            depth_stencil_attachment,
+            ..Default::default()
+        })
     }
 
     fn draw(&self, pass: &mut wgpu::RenderPass, step: &Step, draw: &DrawWork) {

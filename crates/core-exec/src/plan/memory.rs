@@ -39,16 +39,24 @@ impl Memory {
         let mut owned = Vec::with_capacity(schedule.allocations().len());
         for allocation in schedule.allocations() {
             let first = allocation.residents[0];
-            let (label, is_reachable) = (&*frozen.resource(first).label, frozen.resource(first).storage.is_result());
+            let (label, is_reachable) =
+                (&*frozen.resource(first).label, frozen.resource(first).storage.is_result());
             owned.push(match frozen.backings[first.index()].texture {
                 Some(info) => {
                     let mut usage = texture_usages(allocation.usages) | TextureUsages::TEXTURE_BINDING;
-                    usage.set(TextureUsages::COPY_SRC, usage.contains(TextureUsages::COPY_SRC) || (is_reachable && info.samples == 1));
+                    usage.set(
+                        TextureUsages::COPY_SRC,
+                        usage.contains(TextureUsages::COPY_SRC) || (is_reachable && info.samples == 1),
+                    );
                     let create = || frozen.context.device().create_texture(&info.descriptor(label, usage));
                     Physical::Texture(frozen.context.catching(label, create)?)
                 }
                 None => {
-                    let usage = if is_reachable { ANY_USE } else { buffer_usages(allocation.usages) | BufferUsages::COPY_DST };
+                    let usage = if is_reachable {
+                        ANY_USE
+                    } else {
+                        buffer_usages(allocation.usages) | BufferUsages::COPY_DST
+                    };
                     Physical::Buffer(frozen.context.allocate(label, allocation.size_bytes, usage, false)?)
                 }
             });
@@ -85,17 +93,26 @@ impl Memory {
 
     pub fn scratch_buffers(&self, frozen: &Frozen) -> Vec<wgpu::Buffer> {
         let all = frozen.schedule.allocations().iter().zip(&self.owned);
-        let scratch = all.filter(|(allocation, _)| !frozen.resource(allocation.residents[0]).storage.is_initialized());
+        let scratch =
+            all.filter(|(allocation, _)| !frozen.resource(allocation.residents[0]).storage.is_initialized());
         scratch.filter_map(|(_, physical)| physical.buffer().cloned()).collect()
     }
 
     /// Checks each import's binding against its declaration and its uses, and against the others.
     pub fn check(&self, frozen: &Frozen, imports: &[Physical]) -> Result<()> {
-        let own = frozen.schedule.allocations().iter().zip(&self.owned).map(|(allocation, owned)| (owned, allocation.residents[0]));
-        let mut seen: FxHashMap<_, _> = own.filter(|(_, id)| frozen.resource(*id).storage != Storage::Transient).collect();
+        let own = frozen
+            .schedule
+            .allocations()
+            .iter()
+            .zip(&self.owned)
+            .map(|(allocation, owned)| (owned, allocation.residents[0]));
+        let mut seen: FxHashMap<_, _> =
+            own.filter(|(_, id)| frozen.resource(*id).storage != Storage::Transient).collect();
         for (&id, physical) in self.imports.iter().zip(imports) {
             let (resource, usages) = (frozen.resource(id), frozen.schedule.usages(id));
-            if let Some(reason) = mismatch(physical, resource.size_bytes, frozen.backings[id.index()].texture, usages) {
+            if let Some(reason) =
+                mismatch(physical, resource.size_bytes, frozen.backings[id.index()].texture, usages)
+            {
                 return Err(Error::IncompatibleImport { resource: resource.label.clone(), reason });
             }
             if let Some(other) = seen.insert(physical, id) {
@@ -110,18 +127,25 @@ impl Memory {
     }
 }
 
-fn mismatch(physical: &Physical, size_bytes: u64, info: Option<TextureInfo>, usages: Usages) -> Option<String> {
+fn mismatch(
+    physical: &Physical,
+    size_bytes: u64,
+    info: Option<TextureInfo>,
+    usages: Usages,
+) -> Option<String> {
     match (physical, info) {
-        (Physical::Buffer(buffer), None) if buffer.size() < size_bytes => Some(format!("it needs {size_bytes} bytes, but the buffer has {}", buffer.size())),
-        (Physical::Buffer(buffer), None) => {
-            Some(buffer_usages(usages) - buffer.usage()).filter(|missing| !missing.is_empty()).map(|missing| format!("the buffer lacks {missing:?}"))
+        (Physical::Buffer(buffer), None) if buffer.size() < size_bytes => {
+            Some(format!("it needs {size_bytes} bytes, but the buffer has {}", buffer.size()))
         }
+        (Physical::Buffer(buffer), None) => Some(buffer_usages(usages) - buffer.usage())
+            .filter(|missing| !missing.is_empty())
+            .map(|missing| format!("the buffer lacks {missing:?}")),
         (Physical::Texture(texture), Some(info)) if TextureInfo::of(texture) != info => {
             Some(format!("it is declared as {info:?}, but the texture is {:?}", TextureInfo::of(texture)))
         }
-        (Physical::Texture(texture), Some(_)) => {
-            Some(texture_usages(usages) - texture.usage()).filter(|missing| !missing.is_empty()).map(|missing| format!("the texture lacks {missing:?}"))
-        }
+        (Physical::Texture(texture), Some(_)) => Some(texture_usages(usages) - texture.usage())
+            .filter(|missing| !missing.is_empty())
+            .map(|missing| format!("the texture lacks {missing:?}")),
         _ => Some("one is a buffer and the other a texture".into()),
     }
 }
@@ -145,9 +169,15 @@ const USAGES: [(Usage, BufferUsages, TextureUsages); 12] = {
 };
 
 pub(crate) fn buffer_usages(usages: Usages) -> BufferUsages {
-    USAGES.iter().filter(|(usage, ..)| usages.contains(*usage)).fold(BufferUsages::empty(), |all, (_, flags, _)| all | *flags)
+    USAGES
+        .iter()
+        .filter(|(usage, ..)| usages.contains(*usage))
+        .fold(BufferUsages::empty(), |all, (_, flags, _)| all | *flags)
 }
 
 fn texture_usages(usages: Usages) -> TextureUsages {
-    USAGES.iter().filter(|(usage, ..)| usages.contains(*usage)).fold(TextureUsages::empty(), |all, (.., flags)| all | *flags)
+    USAGES
+        .iter()
+        .filter(|(usage, ..)| usages.contains(*usage))
+        .fold(TextureUsages::empty(), |all, (.., flags)| all | *flags)
 }

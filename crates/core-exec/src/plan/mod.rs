@@ -19,8 +19,8 @@ pub use resources::{BufferRange, Resources, Values};
 use steps::Steps;
 
 use crate::{
-    Builder, Context, Error, Result, Texture, builder::CountLimit, declare::Backing, graph::Uniforms, handles::OperandId,
-    nodes::Work, operand::Operand,
+    Builder, Context, Error, Result, Texture, builder::CountLimit, declare::Backing, graph::Uniforms,
+    handles::OperandId, nodes::Work, operand::Operand,
 };
 
 /// A compiled graph, with its memory and pipelines. Encode it as often as you like.
@@ -58,7 +58,8 @@ impl Frozen {
     }
 
     fn texture(&self, texture: Texture) -> Result<&TextureView> {
-        let found = self.textures.get(texture.index as usize).filter(|_| texture.graph == self.schedule.graph().id());
+        let found =
+            self.textures.get(texture.index as usize).filter(|_| texture.graph == self.schedule.graph().id());
         found.ok_or_else(|| Error::foreign(&self.label))
     }
 
@@ -70,7 +71,16 @@ impl Frozen {
 impl<P> Plan<P> {
     pub(crate) fn new(builder: Builder, uniforms: Uniforms<P>, options: Options) -> Result<Self> {
         let Builder { context, label, core, backings, work, operands, textures, count_limits, .. } = builder;
-        let frozen = Frozen { context, label, schedule: core.schedule(options)?, backings, work, operands, textures, count_limits };
+        let frozen = Frozen {
+            context,
+            label,
+            schedule: core.schedule(options)?,
+            backings,
+            work,
+            operands,
+            textures,
+            count_limits,
+        };
         let memory = Memory::new(&frozen)?;
         let mut constants = constants::Layout::new(&frozen.context);
         let steps = Steps::new(&frozen, &memory, &mut constants)?;
@@ -78,7 +88,10 @@ impl<P> Plan<P> {
         let mut plan = Self { frozen, uniforms, memory, constants, steps, bound: Vec::new(), latest: None };
         // A default that cannot serve may yet be overridden, so it is the encoding that reports it.
         match plan.bind(&Overrides::new(), false) {
-            Err(Error::UnboundImport { .. } | Error::IncompatibleImport { .. } | Error::AliasedImports { .. }) | Ok(()) => Ok(plan),
+            Err(
+                Error::UnboundImport { .. } | Error::IncompatibleImport { .. } | Error::AliasedImports { .. },
+            )
+            | Ok(()) => Ok(plan),
             Err(error) => Err(error),
         }
     }

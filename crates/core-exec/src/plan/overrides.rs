@@ -40,14 +40,19 @@ impl Overrides {
 
     /// A binding for each import in use: the last override, or else the default.
     pub(super) fn select(&self, frozen: &Frozen, memory: &Memory) -> Result<Vec<Physical>> {
-        let mut chosen: Vec<_> = memory.imports.iter().map(|id| frozen.backings[id.index()].default.as_ref()).collect();
+        let mut chosen: Vec<_> =
+            memory.imports.iter().map(|id| frozen.backings[id.index()].default.as_ref()).collect();
         for (handle, physical) in &self.entries {
             if let Ok(position) = memory.imports.binary_search(&handle.import(frozen)?) {
                 chosen[position] = Some(physical);
             }
         }
         let unbound = |id: ResourceId| Error::UnboundImport { resource: frozen.resource(id).label.clone() };
-        chosen.into_iter().zip(&memory.imports).map(|(physical, &id)| physical.cloned().ok_or_else(|| unbound(id))).collect()
+        chosen
+            .into_iter()
+            .zip(&memory.imports)
+            .map(|(physical, &id)| physical.cloned().ok_or_else(|| unbound(id)))
+            .collect()
     }
 }
 
@@ -60,15 +65,22 @@ impl Handle {
             }
             Self::Rows(id) => {
                 let operand = frozen.operand(id)?;
-                let Source::Stored(chunks) = &operand.source else { return Err(not_an_import(&operand.label)) };
+                let Source::Stored(chunks) = &operand.source else {
+                    return Err(not_an_import(&operand.label));
+                };
                 let first = chunks.views().next().map(|view| view.buffer);
                 (first.filter(|&first| chunks.views().all(|view| view.buffer == first)), &operand.label)
             }
         };
-        resource.filter(|&id| frozen.resource(id).storage == Storage::Imported).ok_or_else(|| not_an_import(label))
+        resource
+            .filter(|&id| frozen.resource(id).storage == Storage::Imported)
+            .ok_or_else(|| not_an_import(label))
     }
 }
 
 fn not_an_import(label: &str) -> Error {
-    Error::IncompatibleImport { resource: label.into(), reason: "the handle is not of one import; declare it with `import` or `input`".into() }
+    Error::IncompatibleImport {
+        resource: label.into(),
+        reason: "the handle is not of one import; declare it with `import` or `input`".into(),
+    }
 }

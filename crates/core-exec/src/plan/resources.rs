@@ -24,13 +24,22 @@ pub struct BufferRange {
 impl BufferRange {
     pub(super) fn new(buffer: &wgpu::Buffer, view: View) -> Self {
         let extent = view.extent();
-        Self { buffer: buffer.clone(), offset_bytes: extent.start, size_bytes: extent.end - extent.start, stride_bytes: view.stride_bytes }
+        Self {
+            buffer: buffer.clone(),
+            offset_bytes: extent.start,
+            size_bytes: extent.end - extent.start,
+            stride_bytes: view.stride_bytes,
+        }
     }
 
     /// The range as a bind group's entry. wgpu needs it to be aligned, and not empty.
     pub fn binding(&self) -> wgpu::BindingResource<'_> {
         let size = wgpu::BufferSize::new(self.size_bytes);
-        wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.buffer, offset: self.offset_bytes, size })
+        wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+            buffer: &self.buffer,
+            offset: self.offset_bytes,
+            size,
+        })
     }
 }
 
@@ -53,7 +62,9 @@ impl Resources<'_> {
         let view = self.frozen.single_view(rows)?;
         let is_declared = self.node.uses.iter().any(|used| {
             let Region::Buffer(declared) = &used.region else { return false };
-            declared.buffer == view.buffer && declared.extent().start <= view.extent().start && view.extent().end <= declared.extent().end
+            declared.buffer == view.buffer
+                && declared.extent().start <= view.extent().start
+                && view.extent().end <= declared.extent().end
         });
         let buffer = self.physical(view.buffer).filter(|_| is_declared).and_then(Physical::buffer);
         buffer.map(|buffer| BufferRange::new(buffer, view)).ok_or_else(|| self.undeclared(view.buffer))
@@ -77,11 +88,19 @@ impl Resources<'_> {
     }
 
     fn undeclared(&self, resource: ResourceId) -> Error {
-        Error::invalid(&self.node.label, &self.frozen.resource(resource).label, "is not among the node's declared uses")
+        Error::invalid(
+            &self.node.label,
+            &self.frozen.resource(resource).label,
+            "is not among the node's declared uses",
+        )
     }
 }
 
-pub(super) fn create_view(texture: &wgpu::Texture, view: &TextureView, dimension: Option<wgpu::TextureViewDimension>) -> wgpu::TextureView {
+pub(super) fn create_view(
+    texture: &wgpu::Texture,
+    view: &TextureView,
+    dimension: Option<wgpu::TextureViewDimension>,
+) -> wgpu::TextureView {
     let is_one_layer = view.layers.len() == 1 && texture.dimension() == wgpu::TextureDimension::D2;
     texture.create_view(&wgpu::TextureViewDescriptor {
         dimension: dimension.or(is_one_layer.then_some(wgpu::TextureViewDimension::D2)),

@@ -17,14 +17,20 @@ impl Frozen {
 
     pub(super) fn single_view<T>(&self, rows: Rows<T>) -> Result<View> {
         let chunks = self.chunks(rows)?;
-        let first = chunks.slice(0..rows.capacity()).next().or(chunks.views().next().map(|view| view.slice(0..0)));
+        let first =
+            chunks.slice(0..rows.capacity()).next().or(chunks.views().next().map(|view| view.slice(0..0)));
         let label = &self.operand(rows.id)?.label;
-        first.filter(|view| view.len == rows.capacity()).ok_or_else(|| Error::invalid(&self.label, label, "is not in one buffer; `slice` it at its chunks"))
+        first.filter(|view| view.len == rows.capacity()).ok_or_else(|| {
+            Error::invalid(&self.label, label, "is not in one buffer; `slice` it at its chunks")
+        })
     }
 }
 
 fn unreachable(label: &str) -> Error {
-    Error::Readback { resource: label.into(), reason: "it is lazy or transient; use the handle that `export` returns".into() }
+    Error::Readback {
+        resource: label.into(),
+        reason: "it is lazy or transient; use the handle that `export` returns".into(),
+    }
 }
 
 impl<P> Plan<P> {
@@ -60,10 +66,13 @@ impl<P> Plan<P> {
 
     async fn read_rows<T: Row>(&self, rows: Rows<T>, len: u32) -> Result<Vec<T>> {
         let chunks = self.frozen.chunks(rows)?;
-        chunks.slice(0..rows.capacity()).try_for_each(|view| self.reach(view.buffer, Physical::buffer).map(drop))?;
+        chunks
+            .slice(0..rows.capacity())
+            .try_for_each(|view| self.reach(view.buffer, Physical::buffer).map(drop))?;
         let mut values = Vec::with_capacity(len as usize);
         for view in chunks.slice(0..len) {
-            let (label, buffer) = (&self.frozen.resource(view.buffer).label, self.reach(view.buffer, Physical::buffer)?);
+            let (label, buffer) =
+                (&self.frozen.resource(view.buffer).label, self.reach(view.buffer, Physical::buffer)?);
             let take = |bytes: &[u8]| {
                 let rows = bytes.chunks(view.stride_bytes as usize);
                 values.extend(rows.map(|row| bytemuck::pod_read_unaligned::<T>(&row[..size_of::<T>()])));
@@ -79,18 +88,26 @@ impl<P> Plan<P> {
     /// Rows that are new start as zeros, and those past a smaller capacity are left behind.
     pub fn adopt_state<Q>(&mut self, encoder: &mut wgpu::CommandEncoder, earlier: &Plan<Q>) -> Result<()> {
         if self.latest.is_some() || self.context().device() != earlier.context().device() {
-            return Err(Error::invalid(&self.frozen.label, "state", "can be adopted only before the first encoding, and on the same device"));
+            return Err(Error::invalid(
+                &self.frozen.label,
+                "state",
+                "can be adopted only before the first encoding, and on the same device",
+            ));
         }
         let persistent = |frozen: &Frozen| {
             let all = frozen.schedule.graph().resource_ids();
             all.filter(|&id| frozen.resource(id).storage == Storage::Persistent).collect::<Vec<_>>()
         };
-        let sources: FxHashMap<_, _> = persistent(&earlier.frozen).into_iter().map(|id| (&earlier.frozen.resource(id).label, id)).collect();
+        let sources: FxHashMap<_, _> = persistent(&earlier.frozen)
+            .into_iter()
+            .map(|id| (&earlier.frozen.resource(id).label, id))
+            .collect();
         for id in persistent(&self.frozen) {
             let Some(&source) = sources.get(&self.frozen.resource(id).label) else { continue };
             // The earlier plan's next encoding would have begun with a swap, and this one's first does not.
             let twin = earlier.frozen.backings[source.index()].twin.filter(|_| earlier.latest.is_some());
-            let (from, to) = (earlier.reach(twin.unwrap_or(source), Physical::buffer)?, self.reach(id, Physical::buffer)?);
+            let (from, to) =
+                (earlier.reach(twin.unwrap_or(source), Physical::buffer)?, self.reach(id, Physical::buffer)?);
             encoder.copy_buffer_to_buffer(from, 0, to, 0, from.size().min(to.size()));
         }
         Ok(())

@@ -62,13 +62,25 @@ impl Steps {
                 let compiled = linked.program.compile(&frozen.context, label)?;
                 step.pipeline = Some(compiled.pipeline.clone());
                 for (group, layout) in (0..).zip(&compiled.layouts) {
-                    let slots = linked.program.linkage.layout.iter().zip(&linked.slots).filter(|((own, _), _)| *own == group);
-                    let entries = slots.map(|((_, entry), slot)| Some((entry.binding, ingredient(slot, memory, constants)?)));
+                    let slots = linked
+                        .program
+                        .linkage
+                        .layout
+                        .iter()
+                        .zip(&linked.slots)
+                        .filter(|((own, _), _)| *own == group);
+                    let entries = slots.map(|((_, entry), slot)| {
+                        Some((entry.binding, ingredient(slot, memory, constants)?))
+                    });
                     let entries = entries.collect::<Option<_>>().ok_or_else(|| Error::foreign(label))?;
-                    step.groups.push(*positions.entry(Recipe { layout: layout.clone(), entries }).or_insert_with_key(|recipe| {
-                        recipes.push(recipe.clone());
-                        recipes.len() - 1
-                    }));
+                    step.groups.push(
+                        *positions.entry(Recipe { layout: layout.clone(), entries }).or_insert_with_key(
+                            |recipe| {
+                                recipes.push(recipe.clone());
+                                recipes.len() - 1
+                            },
+                        ),
+                    );
                 }
             }
             steps.push(step);
@@ -79,9 +91,13 @@ impl Steps {
 
 fn ingredient<'a>(slot: &'a Slot, memory: &Memory, constants: &mut Layout<'a>) -> Option<Ingredient> {
     Some(match slot {
-        &Slot::Buffer { resource, offset_bytes, size_bytes } => Ingredient::Buffer { place: memory.place(resource)?, offset_bytes, size_bytes },
+        &Slot::Buffer { resource, offset_bytes, size_bytes } => {
+            Ingredient::Buffer { place: memory.place(resource)?, offset_bytes, size_bytes }
+        }
         Slot::Uniform(block) => Ingredient::Block(constants.place(block)),
-        Slot::Texture(view, dimension) => Ingredient::Texture(memory.place(view.texture)?, view.clone(), *dimension),
+        Slot::Texture(view, dimension) => {
+            Ingredient::Texture(memory.place(view.texture)?, view.clone(), *dimension)
+        }
         Slot::Sampler(sampler) => Ingredient::Sampler(sampler.clone()),
     })
 }

@@ -16,7 +16,10 @@ pub struct CheckedVariant {
 
 /// Expands `shader` with every combination of the values that its `option`s list, and validates
 /// each for a device with `capabilities`.
-pub fn check_variants(shader: &Shader, capabilities: &Capabilities) -> Result<Vec<CheckedVariant>, ShaderError> {
+pub fn check_variants(
+    shader: &Shader,
+    capabilities: &Capabilities,
+) -> Result<Vec<CheckedVariant>, ShaderError> {
     let mut checked = Vec::new();
     let mut pending = vec![Vec::<(String, Define)>::new()];
     while let Some(options) = pending.pop() {
@@ -30,11 +33,16 @@ pub fn check_variants(shader: &Shader, capabilities: &Capabilities) -> Result<Ve
         let defines = options.iter().map(|(name, value)| (name.as_str(), value));
         let expansion = Expansion::new(shader, defines, capabilities).map_err(with_options)?;
         if let Some((name, values)) = expansion.declarations.open_options.first() {
-            let choose = |value: &Define| options.iter().cloned().chain([(name.clone(), value.clone())]).collect();
+            let choose =
+                |value: &Define| options.iter().cloned().chain([(name.clone(), value.clone())]).collect();
             pending.extend(values.iter().rev().map(choose));
         } else {
             validate(&expansion, capabilities).map_err(with_options)?;
-            checked.push(CheckedVariant { options, wgsl: expansion.text, files: expansion.declarations.files });
+            checked.push(CheckedVariant {
+                options,
+                wgsl: expansion.text,
+                files: expansion.declarations.files,
+            });
         }
     }
     Ok(checked)

@@ -83,7 +83,10 @@ mod tests {
 
     #[test]
     fn directives_end_at_the_first_declaration() {
-        assert_eq!(split_directives("// a;\nenable f16; const a = 1;"), ("// a;\nenable f16;", " const a = 1;"));
+        assert_eq!(
+            split_directives("// a;\nenable f16; const a = 1;"),
+            ("// a;\nenable f16;", " const a = 1;")
+        );
         assert_eq!(split_directives("const a = 1;"), ("", "const a = 1;"));
     }
 }

@@ -34,16 +34,29 @@ pub(crate) enum PortKind {
     /// A parameter of a map's WGSL function.
     Argument,
     /// An ordinary `@group @binding` variable.
-    Plain { group: u32, binding: u32, resource: Plain },
+    Plain {
+        group: u32,
+        binding: u32,
+        resource: Plain,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Plain {
     /// `stride_bytes` is that of the elements, if the variable is a runtime-sized array.
-    Storage { read_only: bool, min_bytes: u32, stride_bytes: Option<u32> },
+    Storage {
+        read_only: bool,
+        min_bytes: u32,
+        stride_bytes: Option<u32>,
+    },
     Uniform,
-    Texture { dimension: wgpu::TextureViewDimension, class: naga::ImageClass },
-    Sampler { comparison: bool },
+    Texture {
+        dimension: wgpu::TextureViewDimension,
+        class: naga::ImageClass,
+    },
+    Sampler {
+        comparison: bool,
+    },
 }
 
 /// A generated WGSL function.
@@ -95,7 +108,9 @@ impl PortKind {
             Self::Param => &[Get],
             Self::Carry => &[CarryIn, CarryOut],
             Self::Function => &[Call],
-            Self::Tile(_) => &[FirstRow, EndRow, TotalRows, TileCount, FirstGroup, GroupCount, IsFirstPiece, IsLastPiece],
+            Self::Tile(_) => {
+                &[FirstRow, EndRow, TotalRows, TileCount, FirstGroup, GroupCount, IsFirstPiece, IsLastPiece]
+            }
             Self::Argument | Self::Plain { .. } => &[],
         }
     }
@@ -153,8 +168,12 @@ impl Port {
             Accessor::CarryIn => (format!("carry_in_{name}(lk_v: {ty})"), Some(ty)),
             Accessor::CarryOut => (format!("carry_out_{name}(lk_v: {ty})"), None),
             Accessor::Call => {
-                let arguments: Vec<_> =
-                    self.arguments.iter().enumerate().map(|(k, ty)| format!("lk_a{k}: {}", ty.name)).collect();
+                let arguments: Vec<_> = self
+                    .arguments
+                    .iter()
+                    .enumerate()
+                    .map(|(k, ty)| format!("lk_a{k}: {}", ty.name))
+                    .collect();
                 (format!("{name}({})", arguments.join(", ")), Some(ty))
             }
             Accessor::FirstRow => ("first_row()".into(), Some("u32")),
@@ -185,7 +204,10 @@ impl Port {
         }
         for (k, &accessor) in self.kind.accessors().iter().enumerate() {
             let marker = self.use_marker(k);
-            text += &format!("var<private> {marker}: bool; {} ", self.placeholder(accessor, &format!("{marker} = true;")));
+            text += &format!(
+                "var<private> {marker}: bool; {} ",
+                self.placeholder(accessor, &format!("{marker} = true;"))
+            );
         }
         text
     }

@@ -41,7 +41,8 @@ impl Interface {
             text = text.replacen(&stub, "", 1);
         }
         for (handle, variable) in module.global_variables.iter() {
-            let at_variable = |message| expansion.error_at(start_of(module.global_variables.get_span(handle)), message);
+            let at_variable =
+                |message| expansion.error_at(start_of(module.global_variables.get_span(handle)), message);
             let used = reached.iter().fold(GlobalUse::empty(), |used, function| used | function[handle]);
             ports.extend(plain_port(&module, variable, used, variant.role).map_err(at_variable)?);
         }
@@ -59,7 +60,9 @@ impl Interface {
     }
 
     pub fn tile_rows(&self) -> Option<u32> {
-        self.ports.iter().find_map(|port| if let PortKind::Tile(rows) = port.kind { Some(rows) } else { None })
+        self.ports
+            .iter()
+            .find_map(|port| if let PortKind::Tile(rows) = port.kind { Some(rows) } else { None })
     }
 }
 
@@ -68,7 +71,10 @@ fn start_of(span: naga::Span) -> Option<usize> {
 }
 
 /// Parses the text, and checks it against what the device can do.
-pub(super) fn validate(expansion: &Expansion, capabilities: &Capabilities) -> Result<(Module, ModuleInfo), ShaderError> {
+pub(super) fn validate(
+    expansion: &Expansion,
+    capabilities: &Capabilities,
+) -> Result<(Module, ModuleInfo), ShaderError> {
     let module = naga::front::wgsl::parse_str(&expansion.text).map_err(|error| {
         let mut message = error.message().to_owned();
         for note in error.labels().map(|(_, label)| label).chain(error.notes()) {
@@ -81,14 +87,21 @@ pub(super) fn validate(expansion: &Expansion, capabilities: &Capabilities) -> Re
         let own = starts.iter().find(|&&start| !expansion.text[start..].starts_with("lk_"));
         expansion.error_at(own.or(starts.first()).copied(), message)
     })?;
-    let info = Validator::new(ValidationFlags::all(), shader_capabilities(capabilities)).validate(&module).map_err(|error| {
-        let causes = std::iter::successors(Some(error.as_inner() as &dyn std::error::Error), |cause| cause.source());
-        let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-        expansion.error_at(error.spans().last().and_then(|(span, _)| start_of(*span)), message)
-    })?;
-    for (index, entry) in module.entry_points.iter().enumerate().filter(|(_, entry)| entry.stage == ShaderStage::Compute) {
-        check_workgroup(&module, entry, info.get_entry_point(index), &capabilities.limits)
-            .map_err(|message| expansion.error_at(expansion.text.find(&format!("fn {}(", entry.name)), message))?;
+    let info = Validator::new(ValidationFlags::all(), shader_capabilities(capabilities))
+        .validate(&module)
+        .map_err(|error| {
+            let causes = std::iter::successors(Some(error.as_inner() as &dyn std::error::Error), |cause| {
+                cause.source()
+            });
+            let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+            expansion.error_at(error.spans().last().and_then(|(span, _)| start_of(*span)), message)
+        })?;
+    for (index, entry) in
+        module.entry_points.iter().enumerate().filter(|(_, entry)| entry.stage == ShaderStage::Compute)
+    {
+        check_workgroup(&module, entry, info.get_entry_point(index), &capabilities.limits).map_err(
+            |message| expansion.error_at(expansion.text.find(&format!("fn {}(", entry.name)), message),
+        )?;
     }
     Ok((module, info))
 }
@@ -112,7 +125,12 @@ fn shader_capabilities(capabilities: &Capabilities) -> naga::valid::Capabilities
     allowed
 }
 
-fn check_workgroup(module: &Module, entry: &naga::EntryPoint, info: &FunctionInfo, limits: &wgpu::Limits) -> Result<(), String> {
+fn check_workgroup(
+    module: &Module,
+    entry: &naga::EntryPoint,
+    info: &FunctionInfo,
+    limits: &wgpu::Limits,
+) -> Result<(), String> {
     let [x, y, z] = entry.workgroup_size.map(u64::from);
     let memory = (module.global_variables.iter())
         .filter(|(handle, variable)| variable.space == AddressSpace::WorkGroup && !info[*handle].is_empty())
@@ -127,7 +145,9 @@ fn check_workgroup(module: &Module, entry: &naga::EntryPoint, info: &FunctionInf
         (memory, limits.max_compute_workgroup_storage_size, "bytes of workgroup memory"),
     ];
     match needs.into_iter().find(|&(needed, limit, _)| needed > u64::from(limit)) {
-        Some((needed, limit, unit)) => Err(format!("a workgroup needs {needed} {unit}, but the device allows {limit}")),
+        Some((needed, limit, unit)) => {
+            Err(format!("a workgroup needs {needed} {unit}, but the device allows {limit}"))
+        }
         None => Ok(()),
     }
 }
@@ -141,20 +161,30 @@ fn find_entry<'a>(module: &Module, info: &'a ModuleInfo, variant: &Variant) -> R
         let all = module.entry_points.iter().enumerate().filter(|(_, entry)| entry.stage == stage);
         let mut found = all.filter(|(_, entry)| wanted.is_none_or(|name| entry.name == name));
         match (found.next(), found.next()) {
-            (Some(_), Some(_)) => Err(format!("it has several {stage:?} entry points; keep one, or name it with `.entry(..)`")),
+            (Some(_), Some(_)) => {
+                Err(format!("it has several {stage:?} entry points; keep one, or name it with `.entry(..)`"))
+            }
             (found, _) => Ok(found.map(|(index, entry)| (entry.name.clone(), info.get_entry_point(index)))),
         }
     };
-    let missing = |what| format!("it has no {what}{}", wanted.map(|name| format!(" called `{name}`")).unwrap_or_default());
+    let missing = |what| {
+        format!("it has no {what}{}", wanted.map(|name| format!(" called `{name}`")).unwrap_or_default())
+    };
     match variant.role {
         Role::Compute => {
-            let (name, reached) = stage(ShaderStage::Compute, wanted)?.ok_or_else(|| missing("`@compute` entry point"))?;
+            let (name, reached) =
+                stage(ShaderStage::Compute, wanted)?.ok_or_else(|| missing("`@compute` entry point"))?;
             Ok((Entry::Compute(name), vec![reached], Vec::new()))
         }
         Role::Render => {
-            let (vertex, reached) = stage(ShaderStage::Vertex, None)?.ok_or_else(|| missing("`@vertex` entry point"))?;
+            let (vertex, reached) =
+                stage(ShaderStage::Vertex, None)?.ok_or_else(|| missing("`@vertex` entry point"))?;
             let (fragment, also_reached) = stage(ShaderStage::Fragment, None)?.unzip();
-            Ok((Entry::Render { vertex, fragment }, [reached].into_iter().chain(also_reached).collect(), Vec::new()))
+            Ok((
+                Entry::Render { vertex, fragment },
+                [reached].into_iter().chain(also_reached).collect(),
+                Vec::new(),
+            ))
         }
         Role::Function => {
             let name = wanted.unwrap_or("map");
@@ -183,7 +213,8 @@ fn words_only(ty: ValueType) -> Result<ValueType, String> {
 /// Fills in a declared port's types and uses.
 fn resolve(module: &Module, reached: &[&FunctionInfo], declared: &Port, role: Role) -> Result<Port, String> {
     let marker = |name: String| {
-        let found = module.global_variables.iter().find(|(_, variable)| variable.name.as_ref() == Some(&name));
+        let found =
+            module.global_variables.iter().find(|(_, variable)| variable.name.as_ref() == Some(&name));
         found.ok_or(format!("`{}` is declared inside a comment or an import", declared.name))
     };
     let resolve_type = |position, ty: &ValueType| {
@@ -212,12 +243,20 @@ fn resolve(module: &Module, reached: &[&FunctionInfo], declared: &Port, role: Ro
     }
 }
 
-fn plain_port(module: &Module, variable: &naga::GlobalVariable, used: GlobalUse, role: Role) -> Result<Option<Port>, String> {
-    let (Some(name), Some(naga::ResourceBinding { group, binding })) = (&variable.name, variable.binding) else {
+fn plain_port(
+    module: &Module,
+    variable: &naga::GlobalVariable,
+    used: GlobalUse,
+    role: Role,
+) -> Result<Option<Port>, String> {
+    let (Some(name), Some(naga::ResourceBinding { group, binding })) = (&variable.name, variable.binding)
+    else {
         return Ok(None);
     };
     if role == Role::Function {
-        return Err(format!("a map cannot have `@binding` variables; make `{name}` a parameter or a `table`"));
+        return Err(format!(
+            "a map cannot have `@binding` variables; make `{name}` a parameter or a `table`"
+        ));
     }
     let mut ty = ValueType::of(module, variable.ty);
     let is_written = used.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC);
@@ -249,6 +288,12 @@ fn plain_port(module: &Module, variable: &naga::GlobalVariable, used: GlobalUse,
     };
     let reads = used.intersects(GlobalUse::READ | GlobalUse::ATOMIC) || !is_written;
     let accessors = [(reads, Accessor::Load), (writes, Accessor::Store)];
-    let used = accessors.into_iter().filter(|(is_used, _)| *is_used && !used.is_empty()).map(|(_, accessor)| accessor);
-    Ok(Some(Port { used: used.collect(), ..Port::new(name, PortKind::Plain { group, binding, resource }, ty) }))
+    let used = accessors
+        .into_iter()
+        .filter(|(is_used, _)| *is_used && !used.is_empty())
+        .map(|(_, accessor)| accessor);
+    Ok(Some(Port {
+        used: used.collect(),
+        ..Port::new(name, PortKind::Plain { group, binding, resource }, ty)
+    }))
 }

@@ -39,10 +39,12 @@ impl<'a> Expansion<'a> {
         capabilities: &Capabilities,
     ) -> Result<Self, ShaderError> {
         let declarations = Arc::new(Mutex::new(Declarations::default()));
-        let defines: Vec<_> = defines.into_iter().map(|(name, value)| (name.to_owned(), to_value(value))).collect();
+        let defines: Vec<_> =
+            defines.into_iter().map(|(name, value)| (name.to_owned(), to_value(value))).collect();
         let mut environment = environment(shader, capabilities, &declarations);
         add_options(&mut environment, defines, &declarations);
-        let rendered = environment.get_template(shader.name()).and_then(|template| template.render_with_spans(()));
+        let rendered =
+            environment.get_template(shader.name()).and_then(|template| template.render_with_spans(()));
         let (text, spans) = rendered.map_err(|error| template_error(shader, &error))?;
         let declarations = std::mem::take(&mut *lock(&declarations));
         Ok(Self { shader, spans, text, declarations })
@@ -58,7 +60,12 @@ impl<'a> Expansion<'a> {
             };
             Some((span.name(), span.line() + lines_into))
         });
-        error_in(self.shader, found.map_or(self.shader.name(), |(file, _)| file), found.map(|(_, line)| line), message)
+        error_in(
+            self.shader,
+            found.map_or(self.shader.name(), |(file, _)| file),
+            found.map(|(_, line)| line),
+            message,
+        )
     }
 }
 
@@ -68,14 +75,20 @@ fn error_in(shader: &Shader, file: &str, line: Option<usize>, message: String) -
 }
 
 fn template_error(shader: &Shader, mut error: &Error) -> ShaderError {
-    while let Some(inner) = std::error::Error::source(error).and_then(|source| source.downcast_ref::<Error>()) {
+    while let Some(inner) = std::error::Error::source(error).and_then(|source| source.downcast_ref::<Error>())
+    {
         error = inner;
     }
-    let message = error.detail().map_or(error.kind().to_string(), |detail| format!("{}: {detail}", error.kind()));
+    let message =
+        error.detail().map_or(error.kind().to_string(), |detail| format!("{}: {detail}", error.kind()));
     error_in(shader, error.name().unwrap_or(shader.name()), error.line(), message)
 }
 
-fn environment(shader: &Shader, capabilities: &Capabilities, found: &Arc<Mutex<Declarations>>) -> Environment<'static> {
+fn environment(
+    shader: &Shader,
+    capabilities: &Capabilities,
+    found: &Arc<Mutex<Declarations>>,
+) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_debug(true);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
@@ -133,7 +146,9 @@ fn add_declarations(environment: &mut Environment<'_>, found: &Arc<Mutex<Declara
         environment.add_function(function, move |name: &str, ty: Option<Value>, options: Kwargs| {
             let ty = match (&kind, ty) {
                 (PortKind::Atomics, None) => value_type(&Value::from(1))?,
-                (PortKind::Atomics, Some(_)) => return Err(invalid("atomics are always `u32`, and take no type")),
+                (PortKind::Atomics, Some(_)) => {
+                    return Err(invalid("atomics are always `u32`, and take no type"));
+                }
                 (_, ty) => value_type(&ty.ok_or_else(|| invalid(format!("`{name}` needs a type")))?)?,
             };
             let is_scratch = options.get::<Option<bool>>("scratch")?.unwrap_or(false);
@@ -147,12 +162,18 @@ fn add_declarations(environment: &mut Environment<'_>, found: &Arc<Mutex<Declara
         declare_function(Port { arguments, ..Port::new(name, PortKind::Function, value_type(&result)?) })
     });
     environment.add_function("tile", move |rows: u32| match rows {
-        1..=MAX_TILE_ROWS => declare(Port::new("lk_tile", PortKind::Tile(rows), value_type(&Value::from(1))?)),
+        1..=MAX_TILE_ROWS => {
+            declare(Port::new("lk_tile", PortKind::Tile(rows), value_type(&Value::from(1))?))
+        }
         _ => Err(invalid(format!("a tile has 1 to {MAX_TILE_ROWS} rows, not {rows}"))),
     });
 }
 
-fn add_options(environment: &mut Environment<'_>, defines: Vec<(String, Value)>, found: &Arc<Mutex<Declarations>>) {
+fn add_options(
+    environment: &mut Environment<'_>,
+    defines: Vec<(String, Value)>,
+    found: &Arc<Mutex<Declarations>>,
+) {
     for (name, value) in &defines {
         environment.add_global(name.clone(), value.clone());
     }
@@ -170,8 +191,13 @@ fn add_options(environment: &mut Environment<'_>, defines: Vec<(String, Value)>,
 fn value_type(ty: &Value) -> Result<ValueType, Error> {
     match (ty.as_str(), u32::try_from(ty.clone())) {
         (Some(name), _) => Ok(ValueType::named(name.to_owned(), false)),
-        (_, Ok(words)) if (1..=MAX_ROW_BYTES / 4).contains(&words) => Ok(ValueType::named(words_type(words), true)),
-        _ => Err(invalid(format!("`{ty}` is neither a WGSL type in quotes nor 1 to {} words", MAX_ROW_BYTES / 4))),
+        (_, Ok(words)) if (1..=MAX_ROW_BYTES / 4).contains(&words) => {
+            Ok(ValueType::named(words_type(words), true))
+        }
+        _ => Err(invalid(format!(
+            "`{ty}` is neither a WGSL type in quotes nor 1 to {} words",
+            MAX_ROW_BYTES / 4
+        ))),
     }
 }
 

@@ -53,12 +53,14 @@ impl ValueType {
         let mut leaves = Vec::new();
         let leaves = flatten(module, inner, String::new(), 0, &mut leaves).map(|()| leaves);
         let scalar = match inner {
-            TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) | TypeInner::Vector { scalar, .. } => match scalar.kind {
-                _ if leaves.is_none() => None,
-                ScalarKind::Sint => Some(Scalar::I32),
-                ScalarKind::Float => Some(Scalar::F32),
-                _ => Some(Scalar::U32),
-            },
+            TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) | TypeInner::Vector { scalar, .. } => {
+                match scalar.kind {
+                    _ if leaves.is_none() => None,
+                    ScalarKind::Sint => Some(Scalar::I32),
+                    ScalarKind::Float => Some(Scalar::F32),
+                    _ => Some(Scalar::U32),
+                }
+            }
             _ => None,
         };
         let size_bytes = inner.try_size(module.to_ctx()).unwrap_or(u32::MAX);
@@ -82,7 +84,8 @@ impl ValueType {
 
     pub fn accepts(&self, format: Format) -> bool {
         let has_bool = self.leaves.iter().flatten().any(|leaf| leaf.kind == ScalarKind::Bool);
-        let fits = format.size_bytes == 4 * self.packed_words() || (format.size_bytes == self.size_bytes && !has_bool);
+        let fits = format.size_bytes == 4 * self.packed_words()
+            || (format.size_bytes == self.size_bytes && !has_bool);
         fits && self.packed_format().scalar.zip(format.scalar).is_none_or(|(own, other)| own == other)
     }
 
@@ -105,7 +108,9 @@ impl ValueType {
     /// Each scalar, after its place in a row of `words` words.
     fn placed(&self, words: u32) -> impl Iterator<Item = (u32, &Leaf)> {
         let is_packed = words == self.packed_words();
-        (0..).zip(self.leaves.iter().flatten()).map(move |(k, leaf)| (if is_packed { k } else { leaf.word }, leaf))
+        (0..)
+            .zip(self.leaves.iter().flatten())
+            .map(move |(k, leaf)| (if is_packed { k } else { leaf.word }, leaf))
     }
 
     /// Statements that declare `to` of this type, holding the raw words of the expression `from`.
@@ -144,15 +149,24 @@ impl ValueType {
     }
 }
 
-fn flatten(module: &Module, inner: &TypeInner, path: String, offset: u32, leaves: &mut Vec<Leaf>) -> Option<()> {
+fn flatten(
+    module: &Module,
+    inner: &TypeInner,
+    path: String,
+    offset: u32,
+    leaves: &mut Vec<Leaf>,
+) -> Option<()> {
     let mut repeat = |part: &TypeInner, count: u32, stride: u32| {
-        (0..count).try_for_each(|k| flatten(module, part, format!("{path}[{k}]"), offset + k * stride, leaves))
+        (0..count)
+            .try_for_each(|k| flatten(module, part, format!("{path}[{k}]"), offset + k * stride, leaves))
     };
     match *inner {
         TypeInner::Vector { size, scalar } => repeat(&TypeInner::Scalar(scalar), size as u32, 4),
-        TypeInner::Matrix { columns, rows, scalar } => {
-            repeat(&TypeInner::Vector { size: rows, scalar }, columns as u32, 4 * (rows as u32).next_power_of_two())
-        }
+        TypeInner::Matrix { columns, rows, scalar } => repeat(
+            &TypeInner::Vector { size: rows, scalar },
+            columns as u32,
+            4 * (rows as u32).next_power_of_two(),
+        ),
         TypeInner::Array { base, size: naga::ArraySize::Constant(count), stride } => {
             repeat(&module.types[base].inner, count.get(), stride)
         }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use gpu_primitives::{Context, wgpu};
+use gpu_core_exec::{Context, wgpu};
 
 /// An idle NVIDIA card drops to a sixth of its clock, so the queue is kept full this long first.
 const WARM_UP: Duration = Duration::from_millis(250);
@@ -19,23 +19,39 @@ pub struct Timing {
     pub cpu_encode_us: f64,
 }
 
-pub(super) fn median(mut values: Vec<f64>) -> f64 {
+/// The middle one of `values`, which must not be empty.
+pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
 
 /// Warms up with `record`, then submits the samples back to back.
-pub fn time(gpu: &Context, mut record: impl FnMut(&mut wgpu::CommandEncoder) -> Result<()>) -> Result<Timing> {
+pub fn time(
+    gpu: &Context,
+    mut record: impl FnMut(&mut wgpu::CommandEncoder) -> Result<()>,
+) -> Result<Timing> {
     let (device, queue) = (gpu.device(), gpu.queue());
-    ensure!(device.features().contains(wgpu::Features::TIMESTAMP_QUERY), "this adapter has no timestamp queries");
+    ensure!(
+        device.features().contains(wgpu::Features::TIMESTAMP_QUERY),
+        "this adapter has no timestamp queries"
+    );
     let count = 2 * SAMPLES;
-    let queries = device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count });
+    let queries = device.create_query_set(&wgpu::QuerySetDescriptor {
+        label: None,
+        ty: wgpu::QueryType::Timestamp,
+        count,
+    });
     let stamp = |encoder: &mut wgpu::CommandEncoder, index: u32| {
         if device.features().contains(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS) {
             return encoder.write_timestamp(&queries, index);
         }
-        let writes = wgpu::ComputePassTimestampWrites { query_set: &queries, beginning_of_pass_write_index: None, end_of_pass_write_index: Some(index) };
-        encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) });
+        let writes = wgpu::ComputePassTimestampWrites {
+            query_set: &queries,
+            beginning_of_pass_write_index: None,
+            end_of_pass_write_index: Some(index),
+        };
+        encoder
+            .begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) });
     };
     let mut encode = |sample: Option<u32>| -> Result<wgpu::CommandBuffer> {
         let mut encoder = device.create_command_encoder(&Default::default());
@@ -54,7 +70,10 @@ pub fn time(gpu: &Context, mut record: impl FnMut(&mut wgpu::CommandEncoder) -> 
         in_flight.push_back(Option::from(queue.submit([commands])));
         // The first run also zeroes the buffers, and a software adapter needs no queue.
         if in_flight.len() > 8 || warm_from.is_none() || gpu.capabilities().is_software {
-            device.poll(wgpu::PollType::Wait { submission_index: in_flight.pop_front().flatten(), timeout: None })?;
+            device.poll(wgpu::PollType::Wait {
+                submission_index: in_flight.pop_front().flatten(),
+                timeout: None,
+            })?;
             warm_from.get_or_insert_with(Instant::now);
         }
     }
@@ -62,11 +81,19 @@ pub fn time(gpu: &Context, mut record: impl FnMut(&mut wgpu::CommandEncoder) -> 
     queue.submit((0..samples).map(|sample| encode(Some(sample))).collect::<Result<Vec<_>>>()?);
 
     let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
-    let resolved = device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 16 * u64::from(samples), usage, mapped_at_creation: false });
+    let resolved = device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: 16 * u64::from(samples),
+        usage,
+        mapped_at_creation: false,
+    });
     let mut encoder = device.create_command_encoder(&Default::default());
     encoder.resolve_query_set(&queries, 0..2 * samples, &resolved, 0);
     queue.submit([encoder.finish()]);
     let period_ms = f64::from(queue.get_timestamp_period()) / 1e6;
-    let gpu_ms = gpu.read::<[u64; 2]>(&resolved)?.into_iter().map(|[start, end]| end.wrapping_sub(start) as f64 * period_ms);
+    let gpu_ms = gpu
+        .read::<[u64; 2]>(&resolved)?
+        .into_iter()
+        .map(|[start, end]| end.wrapping_sub(start) as f64 * period_ms);
     Ok(Timing { gpu_ms: median(gpu_ms.collect()), cpu_encode_us: median(cpu_us) })
 }

@@ -1,7 +1,13 @@
 //! Scans, compaction and gathering.
 
 /// The prefixes, and the last segment's total. `starts` may be empty.
-pub fn scan<T: Copy>(values: &[T], starts: &[u32], is_inclusive: bool, identity: T, combine: impl Fn(T, T) -> T) -> (Vec<T>, T) {
+pub fn scan<T: Copy>(
+    values: &[T],
+    starts: &[u32],
+    is_inclusive: bool,
+    identity: T,
+    combine: impl Fn(T, T) -> T,
+) -> (Vec<T>, T) {
     let mut total = identity;
     let prefixes = values.iter().enumerate().map(|(row, &value)| {
         let before = if starts.get(row).is_some_and(|&flag| flag != 0) { identity } else { total };

@@ -1,0 +1,1 @@
+//! Stages, ports, streams and events over a wgpu compute graph.

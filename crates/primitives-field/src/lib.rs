@@ -1,0 +1,1 @@
+//! FFT, convolution, finite differences and transpose for wgpu.

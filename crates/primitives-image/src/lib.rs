@@ -1,0 +1,1 @@
+//! Colour conversion, blur, Sobel, resize and threshold for wgpu.

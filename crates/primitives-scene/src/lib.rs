@@ -1,0 +1,1 @@
+//! Spatial grids, visibility, hierarchies, GPU-driven scenes and picking for wgpu.

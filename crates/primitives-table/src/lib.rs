@@ -1,0 +1,1 @@
+//! Hash joins, group aggregation, LZ decoding and Arrow columns for wgpu.

@@ -1,0 +1,115 @@
+//! The command line of a benchmark program.
+
+use anyhow::{Context as _, Result, bail, ensure};
+use clap::Parser;
+use gpu_core_exec::{Context, device_descriptor, wgpu};
+
+use super::{Bench, Case};
+
+/// Times operations through the public API, and checks each result.
+#[derive(Parser)]
+#[command(name = "cargo xtask bench")]
+struct Arguments {
+    /// The cases to run; all by default
+    #[arg(long, value_delimiter = ',', value_name = "OP,...")]
+    only: Vec<String>,
+    /// Sizes as powers of two; by default each case's own
+    #[arg(long, value_delimiter = ',', value_name = "LOG2,...", value_parser = clap::value_parser!(u32).range(0..=30))]
+    sizes: Vec<u32>,
+    /// Sizes as they are
+    #[arg(long, value_delimiter = ',', value_name = "N,...", value_parser = clap::value_parser!(u32).range(1..=1 << 30))]
+    rows: Vec<u32>,
+    /// Use default WebGPU limits, and no feature but timestamps
+    #[arg(long)]
+    portable: bool,
+    /// Try each value of tuning constants, as in `threads/items=256/31,512/15`. Repeat it for all combinations
+    #[arg(long, value_name = "NAME=VALUE,...", value_parser = parse_sweep)]
+    tune: Vec<Sweep>,
+    /// Print the names of the cases
+    #[arg(long)]
+    list: bool,
+}
+
+/// Alternative settings of some constants.
+type Sweep = Vec<Vec<(String, u32)>>;
+
+fn parse_sweep(text: &str) -> Result<Sweep> {
+    let (names, choices) = text.split_once('=').context("expected NAME=VALUE,...")?;
+    let parse = |choice: &str| {
+        names
+            .split('/')
+            .zip(choice.split('/'))
+            .map(|(name, value)| Ok((name.to_owned(), value.parse()?)))
+            .collect()
+    };
+    choices.split(',').map(parse).collect()
+}
+
+fn open(portable: bool) -> Result<Context> {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle().with_env());
+    let options = wgpu::RequestAdapterOptions {
+        power_preference: wgpu::PowerPreference::HighPerformance,
+        ..Default::default()
+    };
+    let adapter = pollster::block_on(instance.request_adapter(&options))?;
+    let mut descriptor = if portable { Default::default() } else { device_descriptor(&adapter) };
+    descriptor.required_features |= adapter.features()
+        & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
+    let info = adapter.get_info();
+    eprintln!("# {} ({:?}, {} {})", info.name, info.backend, info.driver, info.driver_info);
+    Ok(Context::new(&device, &queue))
+}
+
+/// Runs those of `cases` that the program's arguments ask for, and prints `peer,op,n,gpu_ms,cpu_encode_us,ok` for each.
+///
+/// Fails, once all have run, if any was wrong.
+pub fn main(cases: &[&Case]) -> Result<()> {
+    let (arguments, cases) = (Arguments::parse(), || cases.iter());
+    if let Some(unknown) = arguments.only.iter().find(|op| cases().all(|case| case.op != *op)) {
+        bail!("there is no case `{unknown}`; see --list");
+    }
+    if arguments.list {
+        cases().for_each(|case| println!("{}", case.op));
+        return Ok(());
+    }
+    let combine = |all: Sweep, sweep: &Sweep| {
+        all.iter().flat_map(|so_far| sweep.iter().map(move |next| [&so_far[..], next].concat())).collect()
+    };
+    let settings = arguments.tune.iter().fold(vec![Vec::new()], combine);
+    let asked: Vec<_> = arguments.sizes.iter().map(|log2| 1 << log2).chain(arguments.rows).collect();
+    let gpu = open(arguments.portable)?;
+    let (mut bench, mut all_right) = (Bench::new(gpu.clone()), true);
+    println!("peer,op,n,gpu_ms,cpu_encode_us,ok");
+    for case in
+        cases().filter(|case| arguments.only.is_empty() || arguments.only.iter().any(|op| op == case.op))
+    {
+        // A software adapter's times say nothing, and its large cases take minutes.
+        let largest = if gpu.capabilities().is_software { 20 } else { u32::MAX };
+        let mut own: Vec<_> = case.log2_sizes.iter().map(|&log2| 1 << log2.min(largest)).collect();
+        own.dedup();
+        for &n in if asked.is_empty() { &own } else { &asked } {
+            for setting in &settings {
+                bench.gpu =
+                    setting.iter().fold(gpu.clone(), |gpu, (name, value)| gpu.with_tuning(name, *value));
+                let op = setting
+                    .iter()
+                    .fold(case.op.to_owned(), |op, (name, value)| format!("{op} {name}={value}"));
+                let outcome = (case.run)(&bench, n);
+                all_right &= outcome.as_ref().is_ok_and(|outcome| outcome.is_right);
+                match outcome {
+                    Ok(outcome) => println!(
+                        "ours,{op},{n},{:.4},{:.1},{}",
+                        outcome.timing.gpu_ms, outcome.timing.cpu_encode_us, outcome.is_right
+                    ),
+                    Err(error) => {
+                        println!("ours,{op},{n},,,ERROR: {}", error.to_string().replace([',', '\n'], ";"))
+                    }
+                }
+            }
+            bench.forget();
+        }
+    }
+    ensure!(all_right, "some cases failed");
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Benchmarks through the public API, each checked against the CPU.
+
+mod command;
+mod timer;
+
+use std::{any::Any, cell::RefCell, collections::HashMap, rc::Rc};
+
+use anyhow::Result;
+pub use command::main;
+use gpu_core_exec::{Context, Graph, Plan, Row, Rows};
+pub use timer::{Timing, median, time};
+
+/// One operation at any size.
+pub struct Case {
+    /// Its name in the CSV.
+    pub op: &'static str,
+    /// The sizes that it runs at unless others are asked for, as powers of two.
+    pub log2_sizes: &'static [u32],
+    /// Times it on `n` rows.
+    pub run: fn(&Bench, u32) -> Result<Outcome>,
+}
+
+/// What a case measured.
+pub struct Outcome {
+    /// The median times.
+    pub timing: Timing,
+    /// Whether the timed result matched the CPU's.
+    pub is_right: bool,
+}
+
+/// What a case is given.
+pub struct Bench {
+    /// The device, with any tuning that was asked for.
+    pub gpu: Context,
+    /// `Some` when cases only collect their linked shaders, and time nothing.
+    shaders: Option<RefCell<Vec<(String, String)>>>,
+    kept: RefCell<HashMap<String, Rc<dyn Any>>>,
+}
+
+impl Bench {
+    /// Times cases on `gpu`.
+    pub fn new(gpu: Context) -> Self {
+        Self { gpu, shaders: None, kept: RefCell::default() }
+    }
+
+    /// The linked WGSL of `case` on `n` rows, after each node's label. Nothing is run.
+    pub fn shaders(gpu: Context, case: &Case, n: u32) -> Result<Vec<(String, String)>> {
+        let bench = Self { shaders: Some(RefCell::default()), ..Self::new(gpu) };
+        (case.run)(&bench, n)?;
+        Ok(bench.shaders.unwrap_or_default().into_inner())
+    }
+
+    /// Whether the case is only asked for its shaders, on a device that runs none.
+    pub fn is_dry_run(&self) -> bool {
+        self.shaders.is_some()
+    }
+
+    /// An empty graph.
+    pub fn graph(&self) -> Graph {
+        Graph::new(&self.gpu, "bench")
+    }
+
+    /// What `make` gives, made once for each `key` until [`Self::forget`], so that a sweep does not repeat it.
+    pub fn keep<T: 'static>(&self, key: &str, make: impl FnOnce() -> T) -> Rc<T> {
+        let found = self.kept.borrow().get(key).cloned().and_then(|kept| kept.downcast().ok());
+        found.unwrap_or_else(|| {
+            let made = Rc::new(make());
+            self.kept.borrow_mut().insert(key.to_owned(), made.clone());
+            made
+        })
+    }
+
+    /// Frees what was kept.
+    pub fn forget(&self) {
+        self.kept.borrow_mut().clear();
+    }
+
+    /// The rows that `make` gives, on the device and on the host. Both are kept under `label`.
+    pub fn input<T: Row>(
+        &self,
+        graph: &mut gpu_core_exec::Builder,
+        label: &str,
+        make: impl FnOnce() -> Vec<T>,
+    ) -> Result<(Rows<T>, Rc<Vec<T>>)> {
+        let values = self.keep(label, make);
+        let most = (self.gpu.capabilities().limits.max_buffer_size as usize / size_of::<T>()).max(1);
+        let upload =
+            || values.chunks(most).map(|chunk| self.gpu.upload(label, chunk)).collect::<Result<Vec<_>, _>>();
+        let buffers = (*self.keep(&format!("{label} buffers"), upload)).clone()?;
+        let chunks =
+            buffers.iter().map(|buffer| graph.import(label, buffer)).collect::<Result<Vec<_>, _>>()?;
+        Ok((graph.concat(&chunks)?, values))
+    }
+
+    /// Compiles and times `graph`, then asks `is_right` about the last run.
+    pub fn measure(&self, graph: Graph, is_right: impl FnOnce(&Plan) -> Result<bool>) -> Result<Outcome> {
+        self.measure_with(graph, &(), is_right)
+    }
+
+    /// [`Self::measure`], comparing `output` with what `expected` gives.
+    pub fn measure_rows<T: Row + PartialEq>(
+        &self,
+        mut graph: Graph,
+        output: Rows<T>,
+        expected: impl FnOnce() -> Vec<T>,
+    ) -> Result<Outcome> {
+        let output = graph.export(output)?;
+        self.measure(graph, |plan| Ok(plan.read(output)? == *self.keep("expected", expected)))
+    }
+
+    /// [`Self::measure`], for a graph with parameters.
+    pub fn measure_with<P>(
+        &self,
+        graph: Graph<P>,
+        parameters: &P,
+        is_right: impl FnOnce(&Plan<P>) -> Result<bool>,
+    ) -> Result<Outcome> {
+        let mut plan = graph.compile()?;
+        if let Some(shaders) = &self.shaders {
+            shaders
+                .borrow_mut()
+                .extend(plan.shaders().into_iter().map(|(label, wgsl)| (label.to_string(), wgsl)));
+            return Ok(Outcome { timing: Timing::default(), is_right: true });
+        }
+        let timing = time(&self.gpu, |encoder| Ok(plan.encode(encoder, parameters)?))?;
+        Ok(Outcome { timing, is_right: is_right(&plan)? })
+    }
+}

@@ -1,0 +1,1 @@
+//! Checks any contributor against the rules for every operation.

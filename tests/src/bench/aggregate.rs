@@ -1,0 +1,5 @@
+//! The aggregate cases.
+
+use gpu_testkit::bench::Case;
+
+pub(super) const CASES: &[Case] = &[];

@@ -1,0 +1,5 @@
+//! The bvh cases.
+
+use gpu_testkit::bench::Case;
+
+pub(super) const CASES: &[Case] = &[];

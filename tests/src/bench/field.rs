@@ -1,0 +1,5 @@
+//! The field cases.
+
+use gpu_testkit::bench::Case;
+
+pub(super) const CASES: &[Case] = &[];

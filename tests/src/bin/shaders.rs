@@ -1,0 +1,3 @@
+//! Checks every shader variant, with no GPU.
+
+fn main() {}

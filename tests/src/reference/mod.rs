@@ -1,5 +1,0 @@
-//! Plain CPU twins of the primitives.
-
-mod select;
-
-pub use select::*;

@@ -1,0 +1,9 @@
+//! Whole jobs across crates, in one binary so that devices and pipelines are shared.
+
+mod demo;
+mod field;
+mod flights;
+mod pipeline;
+mod raycast;
+mod runtime;
+mod scene;
