@@ -14,3 +14,8 @@ pub fn exit_code(result: anyhow::Result<()>) -> std::process::ExitCode {
         |()| std::process::ExitCode::SUCCESS,
     )
 }
+
+/// The path of a real input, for tests under `cfg(shared_data)`.
+pub fn shared_data(name: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(name)
+}
