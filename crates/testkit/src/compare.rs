@@ -33,8 +33,7 @@ pub fn assert_close(got: &[f32], want: &[f64], tolerance: impl Fn(usize) -> f64,
 /// The seed is fixed. `GPU_TEST_SEED` sets another.
 #[track_caller]
 pub fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
-    let seed = std::env::var("GPU_TEST_SEED")
-        .map_or(1, |seed| seed.parse().expect("GPU_TEST_SEED must be a number"));
+    let seed = seed();
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(seed),
@@ -49,4 +48,8 @@ pub fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
     if let Err(failure) = outcome {
         panic!("with GPU_TEST_SEED={seed}: {failure}");
     }
+}
+
+pub(crate) fn seed() -> u64 {
+    std::env::var("GPU_TEST_SEED").map_or(1, |seed| seed.parse().expect("GPU_TEST_SEED must be a number"))
 }

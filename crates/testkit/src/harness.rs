@@ -22,8 +22,8 @@ pub struct Harness<P = ()> {
 struct Guarded {
     label: String,
     buffer: wgpu::Buffer,
-    /// What each word must still hold after a run, unless it is part of an output row.
-    expected: Vec<Option<u32>>,
+    /// Each word as it was uploaded, and whether it is part of an output row.
+    words: Vec<(u32, bool)>,
 }
 
 impl Harness {
@@ -107,9 +107,7 @@ impl<P> Harness<P> {
             let whole = self.import::<u32>(&label, &buffer).unwrap();
             let layout = Layout::new(chunk.end - chunk.start).offset(4 * u64::from(shape.lead_words));
             parts.push(self.view(whole, layout.stride(4 * (row_words as u32 + shape.gap_words))).unwrap());
-            let expected =
-                laid_out.into_iter().map(|(word, may_change)| (!may_change).then_some(word)).collect();
-            self.guarded.push(Guarded { label, buffer, expected });
+            self.guarded.push(Guarded { label, buffer, words: laid_out });
         }
         if let [only] = parts[..] { only } else { self.concat(&parts).unwrap() }
     }
@@ -149,18 +147,28 @@ impl<P> Run<P> {
             );
         }
         self.plan.submit(parameters).unwrap_or_else(|error| panic!("{error}"));
-        for Guarded { label, buffer, expected } in &self.guarded {
-            let words = context.read::<u32>(buffer).unwrap();
-            let changed = words
-                .iter()
-                .zip(expected)
-                .position(|(word, expected)| expected.is_some_and(|expected| expected != *word));
+        for Guarded { label, buffer, words } in &self.guarded {
+            let now = context.read::<u32>(buffer).unwrap();
+            let changed =
+                now.iter().zip(words).position(|(now, (was, may_change))| !may_change && now != was);
             assert!(
                 changed.is_none(),
                 "word {changed:?} of `{label}` is outside every output, but was written"
             );
         }
         self
+    }
+
+    /// Gives the operands the contents of those of `other`, which must be laid out alike.
+    #[track_caller]
+    pub(crate) fn refill(&mut self, other: Harness<P>) {
+        let sizes = |all: &[Guarded]| all.iter().map(|guarded| guarded.words.len()).collect::<Vec<_>>();
+        assert_eq!(sizes(&self.guarded), sizes(&other.guarded), "operand sizes must not depend on the data");
+        for (own, Guarded { words, .. }) in self.guarded.iter_mut().zip(other.guarded) {
+            let values: Vec<_> = words.iter().map(|(word, _)| *word).collect();
+            self.plan.context().queue().write_buffer(&own.buffer, 0, bytemuck::cast_slice(&values));
+            own.words = words;
+        }
     }
 
     /// As many rows as their count says.

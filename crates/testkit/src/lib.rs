@@ -1,5 +1,6 @@
 //! What the tests of a GPU primitive need.
 //!
+//! - [`rules::check`] puts a contributor through the rules for every operation, in one call.
 //! - [`devices`] is a matrix of capabilities on one real adapter. A missing adapter fails the test.
 //! - A [`Harness`] builds one graph with operands laid out in awkward ways, runs it on poisoned
 //!   scratch, and checks the guard words around every operand.

@@ -1,0 +1,76 @@
+//! The rules pass a right operation, and catch each kind of wrong one.
+
+use gpu_core_exec::{Result, Rows};
+use gpu_testkit::rules::{self, Rules, Trial};
+
+const INVERT: &str = "fn map(x: u32) -> u32 { return ~x; }";
+
+const COUNT_ODD: &str = r#"
+    {{ rows("x", "u32") }}
+    {{ atomics("total") }}
+    fn each_row(row: u32) { atomic_add_total(0u, load_x(row) & 1u); }
+    {% include "lib/each_row.wgsl" %}
+"#;
+
+/// Counts the odd rows of what `prepare` makes of the column, into what `start` gives.
+fn count_odd(
+    trial: &mut Trial,
+    prepare: fn(Rows<u32>) -> Rows<u32>,
+    start: fn(&mut Trial) -> Result<Rows<u32>>,
+) -> Result<()> {
+    let (x, host_x) = trial.column(|random| random);
+    let total = start(trial)?;
+    trial.kernel("count", COUNT_ODD).bind("x", prepare(x)).bind("total", total).dispatch()?;
+    trial.expect(total, vec![host_x.iter().map(|x| x & 1).sum()]);
+    Ok(())
+}
+
+fn cleared(trial: &mut Trial) -> Result<Rows<u32>> {
+    let total = trial.transient("total", 1)?;
+    trial.fill(total, 0)
+}
+
+#[test]
+fn a_right_operation_passes() {
+    rules::check(|trial| count_odd(trial, |x| x, cleared));
+}
+
+#[test]
+#[should_panic(expected = "row 0 of 1")]
+fn a_counter_that_is_not_reset_fails() {
+    rules::check(|trial| count_odd(trial, |x| x, |trial| trial.persistent("total", 1)));
+}
+
+#[test]
+#[should_panic(expected = "row 0 of 1")]
+fn ignoring_the_count_fails() {
+    rules::check(|trial| count_odd(trial, Rows::without_count, cleared));
+}
+
+#[test]
+#[should_panic(expected = "row 301 of 302")]
+fn writing_a_spare_row_fails() {
+    rules::check(|trial| {
+        let (x, host_x) = trial.column(|random| random);
+        let output = trial.output::<u32>(trial.capacity() + 1);
+        trial.fill(output, 0)?;
+        trial.map(INVERT).bind("x", x).store_in(output)?;
+        trial.expect_in(output, host_x.iter().map(|x| !x).collect());
+        Ok(())
+    });
+}
+
+fn reverse(trial: &mut Trial) -> Result<()> {
+    let (x, host_x) = trial.column(|random| random);
+    let map = r#"{{ table("x", "u32") }} fn map(row: u32) -> u32 { return load_x(len_x() - 1u - row); }"#;
+    let reversed = trial.map::<u32>(map).bind("x", x).over(x).store()?;
+    trial.expect(reversed, host_x.into_iter().rev().collect());
+    Ok(())
+}
+
+#[test]
+fn only_a_random_access_operation_may_refuse_a_large_operand() {
+    Rules::new().random_access().check(reverse);
+    let is_cramped = gpu_testkit::devices().iter().any(|device| device.name == "cramped");
+    assert_eq!(std::panic::catch_unwind(|| rules::check(reverse)).is_err(), is_cramped);
+}
