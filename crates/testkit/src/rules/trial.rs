@@ -8,7 +8,7 @@ use std::{
     panic::Location,
 };
 
-use gpu_core_exec::{Builder, Context, Len, Param, Row, Rows};
+use gpu_core_exec::{Builder, Context, Format, Len, Param, Row, Rows};
 
 use super::scenario::{Encoding, Length, Operands, Room, Scenario};
 use crate::{Harness, POISON, Run, Shape, assert_close, assert_same, random_u32};
@@ -124,6 +124,7 @@ impl Trial {
         if self.scenario.operands != Operands::Lazy {
             return stored;
         }
+        let stored = self.field_of(stored, 0, Format::opaque(T::format().size_bytes)).unwrap();
         let same = self.map_any("fn map(x: {{ words(WORDS) }}) -> {{ words(WORDS) }} { return x; }");
         let words = same.define("WORDS", T::format().words()).bind("x", stored).lazy().unwrap();
         self.cast(words).unwrap()
