@@ -19,6 +19,7 @@ pub fn cases() -> Vec<&'static Case> {
         select::CASES,
         graphs::CASES,
         sort::CASES,
+        sort::SKEWED,
         aggregate::CASES,
         runtime::CASES,
         bvh::CASES,

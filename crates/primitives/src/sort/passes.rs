@@ -1,0 +1,256 @@
+//! The sort's kernels, and the scratch between them.
+
+use gpu_core_exec::{Builder, Kernel, Layout, Result, Rows, Shader};
+
+use super::{
+    key::Comparison,
+    shape::{Group, Shape},
+};
+
+/// Up to this many chunks, each workgroup adds up the counts itself, which saves a dispatch a level.
+const MAX_UNSCANNED_CHUNKS: u32 = 64;
+
+/// A chunk has at most this many tiles: see `chunk_rows` in `sort/lists.wgsl`.
+const MAX_CHUNK_TILES: u32 = 8;
+
+/// Keys, and perhaps a word of payload for each.
+#[derive(Clone, Copy)]
+pub(super) struct Columns {
+    pub keys: Rows,
+    pub values: Option<Rows>,
+}
+
+impl Columns {
+    pub fn transient(self, graph: &mut Builder, label: &str) -> Result<Self> {
+        let mut like = |name: &str, rows: Rows| {
+            graph.transient_like(&format!("{label} {name}"), rows, self.keys.capacity())
+        };
+        Ok(Self {
+            keys: like("keys", self.keys)?,
+            values: self.values.map(|values| like("values", values)).transpose()?,
+        })
+    }
+
+    pub fn all(self) -> Vec<Rows> {
+        [self.keys].into_iter().chain(self.values).collect()
+    }
+}
+
+/// Whether kernels can bind `rows` as they lie.
+pub(super) fn is_in_one_piece(graph: &Builder, rows: Rows) -> Result<bool> {
+    Ok(graph.grid(rows.capacity(), u32::MAX, 1, &[rows])?.pieces() == 1)
+}
+
+/// One sort being added to a graph.
+pub(super) struct Passes {
+    pub comparison: Comparison,
+    pub shape: Shape,
+    capacity: u32,
+    chunk_goal: u32,
+}
+
+impl Passes {
+    pub fn new(graph: &Builder, comparison: Comparison, capacity: u32) -> Result<Self> {
+        let (needed, limit) =
+            (u64::from(capacity) * 4 * u64::from(comparison.words), graph.capabilities().max_binding_bytes());
+        let advice = "sort fewer rows at a time, or request a larger `max_storage_buffer_binding_size`";
+        graph.check_limit("keys", needed, limit, "bytes in one binding", advice)?;
+        Ok(Self {
+            comparison,
+            shape: Shape::new(graph),
+            capacity,
+            chunk_goal: graph.context().tuning("goal", 1024),
+        })
+    }
+
+    /// The levels that the worst keys need. Those that the real keys do not need find no work.
+    pub fn levels(&self) -> u32 {
+        self.comparison.bits.div_ceil(self.shape.partition.radix_bits).max(1)
+    }
+
+    pub fn first_shift(&self) -> u32 {
+        self.comparison.bits.saturating_sub(self.shape.partition.radix_bits)
+    }
+
+    /// A segment is larger than a job.
+    fn max_segments(&self) -> u32 {
+        (self.capacity / self.shape.finish.rows()).max(1)
+    }
+
+    fn max_chunks(&self) -> u32 {
+        let tiles = self.capacity / self.shape.partition.rows();
+        self.max_segments() + tiles.min((2 * self.chunk_goal).max(tiles / MAX_CHUNK_TILES))
+    }
+
+    fn map_start(&self) -> u32 {
+        4 + 4 * self.max_segments()
+    }
+
+    pub fn segment_list(&self, graph: &mut Builder) -> Result<Rows<u32>> {
+        graph.transient("segments", self.map_start() + self.max_chunks())
+    }
+
+    pub fn job_list(graph: &mut Builder, jobs: u32) -> Result<Rows<u32>> {
+        graph.transient("jobs", jobs.saturating_add(1).saturating_mul(2))
+    }
+
+    /// Binds what `chunks` in `sort/lists.wgsl` declares.
+    pub fn bind_chunks<'a>(&self, kernel: Kernel<'a>, keys: Rows) -> Kernel<'a> {
+        (kernel.bind("keys", keys).bind("map_start", self.map_start()))
+            .bind("tile_rows", self.shape.partition.rows())
+            .bind("chunk_goal", self.chunk_goal)
+    }
+
+    /// And what `segment_reader` does.
+    fn bind_segments<'a>(&self, kernel: Kernel<'a>, keys: Rows, segments: Option<Rows<u32>>) -> Kernel<'a> {
+        let kernel = self.bind_chunks(kernel, keys).define("IS_WHOLE", segments.is_none());
+        match segments {
+            Some(segments) => kernel.bind("segments", segments),
+            None => kernel.bind("first_shift", self.first_shift()),
+        }
+    }
+
+    /// A kernel that starts a workgroup for every `job_rows` of the capacity, and finds its work in a list.
+    fn listed<'a>(
+        &self,
+        graph: &'a mut Builder,
+        label: &'a str,
+        group: Group,
+        job_rows: u32,
+        max_groups: u32,
+    ) -> Kernel<'a> {
+        let kernel =
+            graph.kernel(label, Shader::bundled(&format!("sort/{label}.wgsl"))).define("JOB_ROWS", job_rows);
+        group.define(self.comparison.bind(kernel)).over(self.capacity).max_groups(max_groups)
+    }
+
+    /// Sorts the `jobs`, or with none all of `from`. With `or_in_place`, a job may be in `to` already.
+    pub fn finish(
+        &self,
+        graph: &mut Builder,
+        group: Group,
+        from: Columns,
+        to: Columns,
+        jobs: Option<Rows<u32>>,
+        or_in_place: bool,
+    ) -> Result<()> {
+        let jobs =
+            jobs.map(|jobs| graph.view::<[u32; 2], _>(jobs, Layout::new(jobs.capacity() / 2))).transpose()?;
+        let (source, max_groups) = match (jobs, or_in_place) {
+            (None, _) => ("whole", 1),
+            (Some(_), false) => ("listed", (1 << 20) / group.threads),
+            (Some(_), true) => ("either", graph.context().tuning("fg", 8192)),
+        };
+        let unrolled = graph.context().tuning("unrolled", 4);
+        (self.listed(graph, "finish", group, group.rows() / 2, max_groups).define("SOURCE", source))
+            .define("HAS_VALUES", from.values.is_some())
+            .define("UNROLLED", unrolled)
+            .bind("keys", from.keys)
+            .bind("values", from.values)
+            .bind("sorted_keys", to.keys)
+            .bind("sorted_values", to.values)
+            .bind("jobs", jobs)
+            .dispatch()
+            .map(drop)
+    }
+
+    /// Sorts the `segments` of `input`, or with none all of it, into `output`.
+    pub fn partition_and_finish(
+        &self,
+        graph: &mut Builder,
+        mut input: Columns,
+        output: Columns,
+        mut segments: Option<Rows<u32>>,
+    ) -> Result<()> {
+        let (levels, radix_bits) = (self.levels(), self.shape.partition.radix_bits);
+        let scratch = input.transient(graph, "scratch")?;
+        // The last level moves rows to the output.
+        let destination = |level: u32| if (levels - level) % 2 == 1 { output } else { scratch };
+        // Rows between segments must stay as they are, so segmented keys come stored.
+        if segments.is_none() && (graph.is_computed(input.keys)? || !is_in_one_piece(graph, input.keys)?) {
+            // Counting and moving must see the same keys. The second level's destination is free until then.
+            let spare = if levels % 2 == 1 { scratch } else { output };
+            input.keys = graph.copy(input.keys, spare.keys)?;
+        }
+        // A job's sibling in the tree of digits makes the two too large for one, and the tree has `radix_bits` levels.
+        let jobs_a_level = self.max_segments().saturating_mul(radix_bits + 1);
+        let first_jobs = if segments.is_some() { jobs_a_level } else { 1 << radix_bits };
+        let jobs = Self::job_list(graph, first_jobs + jobs_a_level * levels.saturating_sub(2))?;
+        for level in 0..levels {
+            let to = destination(level);
+            let next = graph.scope("level", |graph| {
+                self.level(graph, input, to, segments, (jobs, level == 0), (levels - level) % 2 == 0)
+            })?;
+            (input, segments) = (Columns { keys: to.keys.without_count(), ..to }, Some(next));
+        }
+        if levels == 1 {
+            return Ok(());
+        }
+        self.finish(graph, self.shape.finish, scratch, output, Some(jobs), true)
+    }
+
+    /// Returns the next level's segments.
+    fn level(
+        &self,
+        graph: &mut Builder,
+        from: Columns,
+        to: Columns,
+        segments: Option<Rows<u32>>,
+        (jobs, is_first): (Rows<u32>, bool),
+        moves_to_scratch: bool,
+    ) -> Result<Rows<u32>> {
+        let (Shape { count, partition, finish, .. }, chunks) = (self.shape, self.max_chunks() + 1);
+        let radix = 1 << partition.radix_bits;
+        // These share a buffer, so that a level stays within eight bindings.
+        let both = graph.transient::<u32>("counts", chunks * (radix + self.comparison.words))?;
+        let counts = graph.slice(both, ..chunks * radix)?;
+        let layout = Layout::new(chunks).offset(4 * u64::from(counts.capacity()));
+        let differences = match self.comparison.words {
+            1 => graph.view::<u32, _>(both, layout)?.erase(),
+            _ => graph.view::<u64, _>(both, layout)?.erase(),
+        };
+        let next = self.segment_list(graph)?;
+        let job_rows = partition.rows() / 2;
+        let max_groups = graph.context().tuning("groups", 2048);
+
+        let kernel = self.listed(graph, "count", count, job_rows, max_groups);
+        (self
+            .bind_segments(kernel, from.keys, segments)
+            .bind("counts", counts)
+            .bind("differences", differences))
+        .bind("next", next)
+        .bind("jobs", is_first.then_some(jobs))
+        .dispatch()?;
+
+        let is_scanned =
+            self.capacity / partition.rows() > graph.context().tuning("unscanned", MAX_UNSCANNED_CHUNKS);
+        if is_scanned {
+            let columns = graph.view::<[u32; 4], _>(counts, Layout::new(counts.capacity() / 4))?;
+            let kernel =
+                graph.kernel("scan counts", Shader::bundled("sort/scan_counts.wgsl")).over(radix / 4);
+            let kernel =
+                partition.define(kernel).define("KEY_WORDS", self.comparison.words).bind("counts", columns);
+            self.bind_segments(kernel, from.keys, segments).dispatch()?;
+        }
+
+        let early = graph.context().tuning("early", 0) != 0;
+        let kernel = self.listed(graph, "partition", partition, job_rows, max_groups);
+        (self
+            .bind_segments(kernel, from.keys, segments)
+            .bind("counts", counts)
+            .bind("differences", differences))
+        .define("HAS_VALUES", from.values.is_some())
+        .define("IS_STABLE", from.values.is_some() || !self.comparison.sees_all_bits())
+        .define("IS_SCANNED", is_scanned)
+        .define("EARLY", early)
+        .bind("values", from.values)
+        .bind("moved_keys", to.keys)
+        .bind("moved_values", to.values)
+        .bind("job_capacity", finish.rows())
+        .bind("moves_to_scratch", u32::from(moves_to_scratch))
+        .bind("next", next)
+        .bind("jobs", jobs)
+        .dispatch()?;
+        Ok(next)
+    }
+}

@@ -1,0 +1,51 @@
+// Counts each chunk's digits, and finds the bits in which its keys differ from its segment's first.
+//
+// Needs:    nothing zeroed. It empties the lists that this level's partition fills.
+// Sharing:  none.
+{% import "lib/thread.wgsl" as threads %}
+{% import "sort/lists.wgsl" as lists %}
+{% set THREADS = option("THREADS", [256]) %}
+{% set ITEMS = option("ITEMS", [4]) %}
+{% set RADIX_BITS = option("RADIX_BITS", [7]) %}
+{% set KEY_WORDS = option("KEY_WORDS", [1, 2]) %}
+{% include "sort/workgroup.wgsl" %}
+{{ tile(option("JOB_ROWS", [2048])) }}
+{{ table("keys", KEY_WORDS) }}
+{{ table("counts", "u32") }}
+{{ table("differences", KEY_WORDS) }}
+{{ table("next", "u32") }}
+{{ table("jobs", "u32") }}
+{{ lists.segment_reader(option("IS_WHOLE", [false, true])) }}
+
+var<workgroup> wg_counts: array<atomic<u32>, RADIX>;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
+    {{ threads.start() }}
+    if is_first_piece() && group.x == 0u && thread < 2u {
+        store_next(thread, 0u);
+        store_jobs(thread, 0u);
+    }
+    let share = share_of(chunk_count());
+    for (var index = share.x + group.x; index < share.y; index += group_count()) {
+        let chunk = chunk_at(index);
+        if thread < RADIX { atomicStore(&wg_counts[thread], 0u); }
+        start_union();
+        workgroupBarrier(); // the counts are zero
+
+        let first_key = ordered(load_keys(chunk.segment_start));
+        var differing = Key();
+        for (var row = chunk.rows.x + thread; row < chunk.rows.y; row += {{ ITEMS }}u * THREADS) {
+            {% for k in range(ITEMS) %}
+            let key{{ k }} = load_keys(min(row + {{ k }}u * THREADS, chunk.rows.y - 1u));
+            {% endfor %}
+            {% for k in range(ITEMS) %}
+            differing |= ordered(key{{ k }}) ^ first_key;
+            if row + {{ k }}u * THREADS < chunk.rows.y { atomicAdd(&wg_counts[digit_of(key{{ k }}, chunk.shift)], 1u); }
+            {% endfor %}
+        }
+        differing = unite(differing);
+        if thread < RADIX { store_counts(index * RADIX + thread, atomicLoad(&wg_counts[thread])); }
+        if thread == 0u { store_differences(index, differing); }
+    }
+}
