@@ -1,5 +1,135 @@
-//! The aggregate cases.
+//! Histograms, searches, runs and segments.
 
-use gpu_testkit::bench::Case;
+use anyhow::Result;
+use gpu_primitives::{Expand, GallopingSearch, Histogram, RunLengthEncode, SegmentedReduction};
+use gpu_testkit::{
+    bench::{Bench, Case, Outcome},
+    random_f32, random_u32, random_word,
+};
 
-pub(super) const CASES: &[Case] = &[];
+#[path = "../../../crates/primitives/tests/primitives/aggregate/reference.rs"]
+mod reference;
+
+const BOTH: &[u32] = &[20, 27];
+const ALL_WORDS: [u32; 2] = [0, u32::MAX];
+
+pub(super) const CASES: &[Case] = &[
+    Case {
+        op: "histogram_uniform",
+        log2_sizes: BOTH,
+        run: |bench, n| histogram(bench, n, 256, ALL_WORDS, !0),
+    },
+    Case { op: "histogram_equal", log2_sizes: BOTH, run: |bench, n| histogram(bench, n, 256, ALL_WORDS, 0) },
+    Case { op: "histogram_4096", log2_sizes: BOTH, run: |bench, n| histogram(bench, n, 4096, ALL_WORDS, !0) },
+    Case {
+        op: "histogram_two_values",
+        log2_sizes: &[27],
+        run: |bench, n| histogram(bench, n, 256, ALL_WORDS, 1 << 31),
+    },
+    Case {
+        op: "histogram_odd_domain",
+        log2_sizes: &[27],
+        run: |bench, n| histogram(bench, n, 250, [7, 4_000_000_000], !0),
+    },
+    Case {
+        op: "histogram_2^20_bins",
+        log2_sizes: &[24],
+        run: |bench, n| histogram(bench, n, 1 << 20, ALL_WORDS, !0),
+    },
+    Case { op: "histogram_f32", log2_sizes: &[27], run: histogram_f32 },
+    Case { op: "histogram_edges", log2_sizes: &[24], run: histogram_edges },
+    Case { op: "search_ascending", log2_sizes: &[24], run: search },
+    Case { op: "run_length_encode", log2_sizes: &[24], run: run_length_encode },
+    Case { op: "expand", log2_sizes: &[24], run: |bench, n| expand(bench, n, |row| random_word(1, row) % 8) },
+    Case {
+        op: "expand_one_row",
+        log2_sizes: &[24],
+        run: |bench, n| expand(bench, n, |row| u32::from(row == 5) << 30),
+    },
+    Case { op: "segmented_reduce_4", log2_sizes: &[24], run: |bench, n| segmented_reduce(bench, n, 4) },
+    Case { op: "segmented_reduce_256", log2_sizes: &[24], run: |bench, n| segmented_reduce(bench, n, 256) },
+    Case {
+        op: "segmented_reduce_halves",
+        log2_sizes: &[24],
+        run: |bench, n| segmented_reduce(bench, n, n / 2 + 1),
+    },
+];
+
+/// Only the `varying` bits of the values differ.
+fn histogram(bench: &Bench, n: u32, bins: u32, domain: [u32; 2], varying: u32) -> Result<Outcome> {
+    let mut graph = bench.graph();
+    let word = |row| random_word(1, row) & varying | 0x5A5A_5A5A & !varying;
+    let (rows, words) = bench.input(&mut graph, "words", || (0..n).map(word).collect())?;
+    let counts = graph.add(Histogram::new(rows, bins, domain))?;
+    bench.measure_rows(graph, counts, || {
+        reference::count(words.iter().map(|&word| reference::integer_bin(word, domain, bins)), bins)
+    })
+}
+
+fn histogram_f32(bench: &Bench, n: u32) -> Result<Outcome> {
+    let (mut graph, domain) = (bench.graph(), [-0.9, 1.0]);
+    let (rows, values) = bench.input(&mut graph, "values", || random_f32(1, n))?;
+    let counts = graph.add(Histogram::new(rows, 256, domain))?;
+    let counts = graph.export(counts)?;
+    bench.measure(graph, |plan| {
+        let allowed = values.iter().map(|&value| reference::axis_bins(value, domain, 256));
+        Ok(reference::is_histogram_of(&plan.read(counts)?, allowed))
+    })
+}
+
+fn ascending(seed: u64, n: u32) -> Vec<u32> {
+    let step = u32::MAX / n;
+    (0..n).map(|row| row * step + random_word(seed, row) % step).collect()
+}
+
+fn histogram_edges(bench: &Bench, n: u32) -> Result<Outcome> {
+    let (mut graph, edges) = (bench.graph(), ascending(2, 257));
+    let (rows, words) = bench.input(&mut graph, "words", || random_u32(1, n))?;
+    let counts = graph.add(Histogram::with_edges(rows, &edges))?;
+    bench.measure_rows(graph, counts, || {
+        reference::count(words.iter().map(|&word| reference::edge_bin(word, &edges)), 256)
+    })
+}
+
+fn search(bench: &Bench, n: u32) -> Result<Outcome> {
+    let mut graph = bench.graph();
+    let (values, host_values) = bench.input(&mut graph, "values", || ascending(1, n))?;
+    let (queries, host_queries) = bench.input(&mut graph, "queries", || ascending(2, n))?;
+    let found = graph.add(GallopingSearch::new(values, queries))?;
+    bench.measure_rows(graph, found.positions, || {
+        host_queries.iter().map(|&query| reference::search(&host_values, query, false)).collect()
+    })
+}
+
+/// Runs of about 16 rows.
+fn run_length_encode(bench: &Bench, n: u32) -> Result<Outcome> {
+    let mut graph = bench.graph();
+    let make = || (0..n).map(|row| random_word(1, (row + random_word(2, row / 16) % 8) / 16)).collect();
+    let (rows, keys) = bench.input(&mut graph, "keys", make)?;
+    let runs = graph.add(RunLengthEncode::new(rows))?;
+    let columns = [graph.export(runs.keys.rows)?, graph.export(runs.starts)?, graph.export(runs.lengths)?];
+    bench.measure(graph, |plan| {
+        let got = (plan.read(columns[0])?, plan.read(columns[1])?, plan.read(columns[2])?);
+        Ok(got == *bench.keep("runs", || reference::runs(&keys)))
+    })
+}
+
+/// Room for `n` entries, from a quarter as many rows.
+fn expand(bench: &Bench, n: u32, count: fn(u32) -> u32) -> Result<Outcome> {
+    let mut graph = bench.graph();
+    let (rows, counts) = bench.input(&mut graph, "counts", || (0..n.div_ceil(4)).map(count).collect())?;
+    let entries = graph.add(Expand::new(rows, n))?.entries;
+    bench.measure_rows(graph, entries.rows, || reference::expand(&counts).take(n as usize).collect())
+}
+
+fn segmented_reduce(bench: &Bench, n: u32, mean_rows: u32) -> Result<Outcome> {
+    let mut graph = bench.graph();
+    let (rows, words) = bench.input(&mut graph, "words", || random_u32(1, n))?;
+    let make =
+        || (0..n / mean_rows).map(|k| k * mean_rows + random_word(2, k) % mean_rows).chain([n]).collect();
+    let (offsets, host_offsets) = bench.input(&mut graph, "offsets", make)?;
+    let totals = graph.add(SegmentedReduction::sum(rows, offsets))?;
+    bench.measure_rows(graph, totals, || {
+        reference::segment_totals(&words, &host_offsets, 0, u32::wrapping_add)
+    })
+}

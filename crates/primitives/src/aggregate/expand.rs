@@ -1,0 +1,97 @@
+//! Turning each row into several.
+
+use gpu_core_exec::{Builder, Contributor, Len, Result, Rows};
+
+use super::{derived_len, function, shader};
+use crate::{List, Operator, Scan};
+
+/// The entries between two marks: see `aggregate/expand.wgsl`.
+const SPACING: u32 = 32;
+
+/// Up to this many entries, searching all rows is quicker than a dispatch that leaves marks.
+const UNMARKED_ENTRIES: u32 = 1 << 14;
+
+/// For each row in order, `count` entries `[row, 0]`, `[row, 1]` and so on, as when a splat becomes its tiles.
+///
+/// The cost follows the rows and the entries, however uneven the counts. `required` saturates.
+/// One word for each row must fit a storage binding.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "tiles");
+/// let counts = graph.upload("counts", &[2u32, 0, 1])?;
+/// let entries = graph.add(Expand::new(counts, 100))?.entries;
+/// let entries = graph.export(entries.rows)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(entries)?, [[0, 0], [0, 1], [2, 0]]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "give it to `Builder::add`"]
+pub struct Expand {
+    counts: Rows<u32>,
+    capacity: u32,
+    output: Option<Rows<[u32; 2]>>,
+}
+
+/// The outputs of [`Expand`]. Without a given output they are [lazy](gpu_core_exec::Map::lazy).
+#[derive(Clone, Copy, Debug)]
+pub struct Expanded {
+    /// Each entry's row, and its number within that row.
+    pub entries: List<[u32; 2]>,
+    /// The first column of the entries.
+    pub rows: Rows<u32>,
+    /// The second column of the entries.
+    pub ranks: Rows<u32>,
+    /// For each row, the entries due before it, saturating.
+    pub offsets: Rows<u32>,
+}
+
+impl Expand {
+    /// Makes room for `capacity` entries.
+    pub fn new(counts: Rows<u32>, capacity: u32) -> Self {
+        Self { counts, capacity, output: None }
+    }
+
+    /// Stores the entries in `output`, whose capacity becomes the list's.
+    pub fn output(self, output: Rows<[u32; 2]>) -> Self {
+        Self { capacity: output.capacity(), output: Some(output), ..self }
+    }
+}
+
+impl Contributor for Expand {
+    type Output = Expanded;
+
+    fn name(&self) -> &str {
+        "expand"
+    }
+
+    fn contribute(self, graph: &mut Builder) -> Result<Expanded> {
+        graph.check_disjoint(&[self.counts.erase()], self.output.map(Rows::erase).as_slice())?;
+        let scanned = graph.add(Scan::new(self.counts, Operator::wgsl(shader("counts"), 0).commutative()))?;
+        let (offsets, len) = (scanned.rows, Len::counted(scanned.total, self.capacity));
+        let mut marks = None;
+        if self.capacity > UNMARKED_ENTRIES {
+            let len = derived_len(graph, len, SPACING, 2)?;
+            let map = function(graph, "expand", "mark").define("SPACING", SPACING);
+            marks = Some(map.bind("offsets", offsets).over(len).store()?.without_count());
+        }
+        let map = function(graph, "expand", if marks.is_some() { "marked_entry" } else { "lone_entry" });
+        let entries =
+            map.define("SPACING", SPACING).bind("offsets", offsets).bind("marks", marks).over(len).lazy()?;
+        let mut entries = graph.cast::<[u32; 2], _>(entries)?;
+        if let Some(output) = self.output {
+            entries = graph.copy(entries, output)?;
+        }
+        let entries = List::new(graph, entries, scanned.total, None)?;
+        Ok(Expanded {
+            entries,
+            rows: graph.field(entries.rows, 0)?,
+            ranks: graph.field(entries.rows, 4)?,
+            offsets,
+        })
+    }
+}

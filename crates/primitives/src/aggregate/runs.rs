@@ -1,0 +1,110 @@
+//! Runs of equal neighbours.
+
+use gpu_core_exec::{Builder, Contributor, Len, Result, Row, Rows, Window};
+
+use super::{derived_len, function};
+use crate::{Compaction, Gather, List};
+
+/// Lists the runs of equal neighbours, in order. Keys are equal when their bits are.
+///
+/// After a sort, this gives the distinct keys, and with a
+/// [`SegmentedReduction`](crate::SegmentedReduction) over [`Runs::offsets`], a total for each.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "sales");
+/// let shops = graph.upload("shops", &[7u32, 7, 9, 7])?;
+/// let sales = graph.upload("sales", &[1u32, 2, 4, 8])?;
+/// let runs = graph.add(RunLengthEncode::new(shops))?;
+/// let totals = graph.add(SegmentedReduction::sum(sales, runs.offsets))?;
+/// let (shops, totals) = (graph.export(runs.keys.rows)?, graph.export(totals)?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(shops)?, [7, 9, 7]);
+/// assert_eq!(plan.read(totals)?, [3, 4, 8]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "give it to `Builder::add`"]
+pub struct RunLengthEncode<T> {
+    keys: Rows<T>,
+    capacity: u32,
+    output: Option<(Rows<T>, Rows<u32>, Rows<u32>)>,
+}
+
+/// The outputs of [`RunLengthEncode`]: three columns of one list.
+#[derive(Clone, Copy, Debug)]
+pub struct Runs<T> {
+    /// Each run's key, and the list's counters.
+    pub keys: List<T>,
+    /// Each run's first row.
+    pub starts: Rows<u32>,
+    /// Each run's number of rows.
+    pub lengths: Rows<u32>,
+    /// The starts, and then the end of the last stored run.
+    pub offsets: Rows<u32>,
+}
+
+impl<T: Row> RunLengthEncode<T> {
+    /// Finds the runs of `keys`.
+    pub fn new(keys: Rows<T>) -> Self {
+        Self { keys, capacity: keys.capacity(), output: None }
+    }
+
+    /// Makes room for this many runs. By default all fit.
+    pub fn capacity(self, capacity: u32) -> Self {
+        Self { capacity, output: None, ..self }
+    }
+
+    /// Writes the list to these columns, whose common capacity becomes the list's.
+    pub fn output(self, keys: Rows<T>, starts: Rows<u32>, lengths: Rows<u32>) -> Self {
+        Self { capacity: keys.capacity(), output: Some((keys, starts, lengths)), ..self }
+    }
+}
+
+impl<T: Row> Contributor for RunLengthEncode<T> {
+    type Output = Runs<T>;
+
+    fn name(&self) -> &str {
+        "run-length encode"
+    }
+
+    fn contribute(self, graph: &mut Builder) -> Result<Runs<T>> {
+        if let Some((keys, starts, lengths)) = self.output {
+            let outputs = [keys.erase(), starts.erase(), lengths.erase()];
+            graph.common_len(
+                ["keys", "starts", "lengths"].into_iter().zip(outputs.map(|rows| rows.capacity().into())),
+            )?;
+            graph.check_disjoint(&[self.keys.erase()], &outputs)?;
+        }
+        let source = if graph.is_computed(self.keys)? { graph.store(self.keys)? } else { self.keys };
+        let flags = function(graph, "runs", "starts_run").define("WORDS", T::format().words());
+        let flags = flags.bind("keys", Window::new(source, 1, 0)).over(source).lazy()?;
+        let flags = graph.cast(flags)?;
+
+        // The start of the first run that does not fit ends the last one that does.
+        let found = graph.add(Compaction::indices(flags).capacity(self.capacity.saturating_add(1)))?;
+        let (len, end) = (Len::counted(found.required, self.capacity), graph.count_of(source)?);
+        let with_end = derived_len(graph, len, 1, 1)?;
+        let mut column = |entry, len| {
+            let map = function(graph, "runs", entry).bind("starts", Window::new(found.rows, 0, 1));
+            let rows = map.bind("runs", found.required).bind("end", end).over(len).lazy()?;
+            graph.cast::<u32, _>(rows)
+        };
+        let (mut lengths, offsets) = (column("run_length", len)?, column("run_offset", with_end)?);
+        let mut starts = graph.slice(found.rows, ..self.capacity)?;
+
+        let keys = graph.output("keys", self.output.map(|output| output.0), len)?;
+        if u64::from(source.capacity()) * size_of::<T>() as u64 <= graph.capabilities().max_binding_bytes() {
+            graph.add(Gather::new(source, starts).output(keys))?;
+        } else {
+            graph.add(Compaction::new(source, flags).output(keys))?;
+        }
+        if let Some((_, own_starts, own_lengths)) = self.output {
+            (starts, lengths) = (graph.copy(starts, own_starts)?, graph.copy(lengths, own_lengths)?);
+        }
+        Ok(Runs { keys: List::new(graph, keys, found.required, None)?, starts, lengths, offsets })
+    }
+}

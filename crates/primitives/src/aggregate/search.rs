@@ -1,0 +1,180 @@
+//! Batched searches in ascending values.
+
+use bytemuck::{Pod, Zeroable};
+use gpu_core_exec::{Builder, Contributor, INVALID, Len, MAX_ROWS, Param, Result, Rows};
+
+use super::{derived_len, function, shader};
+use crate::{Expand, Gather, Number};
+
+/// The queries that one thread answers.
+const TASK_QUERIES: u32 = 8;
+
+/// Some queries of a [`GallopingSearch`], and the values that they search.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct SearchSegment {
+    /// The first position.
+    pub value_offset: u32,
+    /// The number of positions.
+    pub value_count: u32,
+    /// The first query.
+    pub query_offset: u32,
+    /// The number of queries.
+    pub query_count: u32,
+}
+
+/// For each query, the first position whose value is not less than it, or else the end of the values.
+///
+/// The values must ascend and hold no NaN, and −0 equals +0. Queries may come in any order, and are
+/// quickest when they ascend. A non-finite one gets [`INVALID`]. Each operand must fit a storage binding.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "timeline");
+/// let times = graph.upload("times", &[10u32, 20, 20, 30])?;
+/// let ticks = graph.upload("ticks", &[0u32, 20, 25, 99])?;
+/// let found = graph.add(GallopingSearch::new(times, ticks))?;
+/// let positions = graph.export(found.positions)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(positions)?, [0, 1, 3, 4]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "give it to `Builder::add`"]
+pub struct GallopingSearch<T> {
+    values: Rows<T>,
+    queries: Rows<T>,
+    segments: Option<(Rows<SearchSegment>, u32)>,
+    order: Option<Rows<u32>>,
+    is_upper: bool,
+    output: Option<Rows<u32>>,
+    errors: Option<Rows<u32>>,
+    clears_errors: bool,
+}
+
+/// The outputs of a [`GallopingSearch`].
+#[derive(Clone, Copy, Debug)]
+pub struct Found {
+    /// A position for each query, counted from the first of all values.
+    pub positions: Rows<u32>,
+    /// The bits named by this type's constants.
+    pub errors: Param<u32>,
+}
+
+impl Found {
+    /// A segment's values are out of bounds. It is skipped.
+    pub const BAD_VALUE_RANGE: u32 = 1;
+    /// A segment's values are in bounds, but its queries are not, or are too many. It is skipped.
+    pub const BAD_QUERY_RANGE: u32 = 2;
+    /// A query is below the last finite one before it in its segment. Its answer is right all the same.
+    pub const DESCENDING_QUERY: u32 = 4;
+    /// A query is NaN or infinite.
+    pub const NON_FINITE_QUERY: u32 = 8;
+}
+
+impl<T: Number> GallopingSearch<T> {
+    /// Searches all of `values` for each of `queries`.
+    pub fn new(values: Rows<T>, queries: Rows<T>) -> Self {
+        let (segments, order, output, errors) = (None, None, None, None);
+        Self { values, queries, segments, order, is_upper: false, output, errors, clears_errors: true }
+    }
+
+    /// Searches each segment's values for its own queries, of which it may have `max_queries`.
+    ///
+    /// Only the values within a segment need ascend. Segments should not share queries: such a query
+    /// gets either answer, and segments that cover the queries more than twice over may be skipped as
+    /// [`Found::BAD_QUERY_RANGE`]. For a query in no segment, a given output is untouched, and the
+    /// default one holds [`INVALID`].
+    pub fn segments(self, segments: Rows<SearchSegment>, max_queries: u32) -> Self {
+        Self { segments: Some((segments, max_queries)), ..self }
+    }
+
+    /// Makes position `p` mean `values[order[p]]`.
+    pub fn order(self, order: Rows<u32>) -> Self {
+        Self { order: Some(order), ..self }
+    }
+
+    /// Finds the first position whose value is greater than the query.
+    pub fn upper_bound(self) -> Self {
+        Self { is_upper: true, ..self }
+    }
+
+    /// Writes the positions to the first rows of `output`.
+    pub fn output(self, output: Rows<u32>) -> Self {
+        Self { output: Some(output), ..self }
+    }
+
+    /// Writes the error bits to the first row of `word`.
+    pub fn errors(self, word: Rows<u32>) -> Self {
+        Self { errors: Some(word), clears_errors: true, ..self }
+    }
+
+    /// Adds the error bits to those that the first row of `word` holds.
+    pub fn accumulate_errors(self, word: Rows<u32>) -> Self {
+        Self { errors: Some(word), clears_errors: false, ..self }
+    }
+}
+
+impl<T: Number> Contributor for GallopingSearch<T> {
+    type Output = Found;
+
+    fn name(&self) -> &str {
+        "galloping search"
+    }
+
+    fn contribute(self, graph: &mut Builder) -> Result<Found> {
+        let positions = graph.output("positions", self.output, self.queries)?;
+        let errors = graph.output("errors", self.errors, 1)?;
+        let mut inputs = vec![self.values.erase(), self.queries.erase()];
+        inputs.extend(
+            self.order.map(Rows::erase).into_iter().chain(self.segments.map(|(rows, _)| rows.erase())),
+        );
+        graph.check_disjoint(&inputs, &[positions.erase(), errors.erase()])?;
+        if self.clears_errors {
+            graph.fill(errors, 0)?;
+        }
+        let values = match self.order {
+            Some(order) => graph.add(Gather::new(self.values, order).lazy())?,
+            None => self.values,
+        };
+        let most = self.segments.map_or(u32::MAX, |(_, most)| most);
+        let limits = [graph.count_of(values)?, graph.count_of(self.queries)?, graph.literal(most)];
+        let limits = graph.zip(&limits.map(|limit| limit.row().erase()))?.first();
+
+        let (len, tasks): (Len, _) = match self.segments {
+            None => (derived_len(graph, self.queries.len(), TASK_QUERIES, 1)?, None),
+            Some((segments, _)) => {
+                if self.output.is_none() {
+                    graph.fill(positions, INVALID)?;
+                }
+                let counts =
+                    function(graph, "search_segment", "task_count").define("TASK_QUERIES", TASK_QUERIES);
+                let counts = counts.bind("segment", segments).bind("limits", limits).lazy()?;
+                let capacity =
+                    (self.queries.capacity() / TASK_QUERIES * 2 + 2).saturating_add(segments.capacity());
+                let counts = graph.cast(counts)?;
+                let tasks = graph.add(Expand::new(counts, capacity.min(MAX_ROWS)))?.entries;
+                (tasks.rows.len(), Some((segments, tasks)))
+            }
+        };
+        let mut kernel = graph.kernel("search", shader("search")).over(len).define("TYPE", T::WGSL);
+        if let Some((segments, tasks)) = tasks {
+            kernel = kernel
+                .bind("segments", segments)
+                .bind("tasks", tasks.rows)
+                .bind("lost_tasks", tasks.overflow);
+        }
+        (kernel.define("TASK_QUERIES", TASK_QUERIES).define("SEGMENTED", tasks.is_some()))
+            .bind("values", values)
+            .bind("queries", self.queries)
+            .bind("limits", limits)
+            .bind("is_upper", u32::from(self.is_upper))
+            .bind("positions", positions)
+            .bind("errors", errors)
+            .dispatch()?;
+        Ok(Found { positions, errors: errors.first() })
+    }
+}

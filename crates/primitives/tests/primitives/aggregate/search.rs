@@ -1,0 +1,81 @@
+use gpu_primitives::{Found, GallopingSearch, INVALID, SearchSegment};
+use gpu_testkit::{Harness, POISON, Shape, fastest, rules::Rules};
+
+use super::reference;
+
+#[test]
+fn search_follows_the_rules() {
+    Rules::new().random_access().check(|trial| {
+        let (capacity, spread) = (trial.capacity(), |random: u32| random as i32 >> 18);
+        let mut host_values: Vec<_> = trial.random(capacity / 2).into_iter().map(spread).collect();
+        host_values.sort_unstable();
+        let mut all: Vec<_> = trial.random(capacity).into_iter().map(spread).collect();
+        all[..capacity as usize * 3 / 4].sort_unstable();
+        let (values, (queries, host)) = (trial.table(&host_values), trial.column_of(all));
+        let output = trial.output(capacity);
+        let found = trial.add(GallopingSearch::new(values, queries).upper_bound().output(output))?;
+        trial.expect_in(
+            output,
+            host.iter().map(|&query| reference::search(&host_values, query, true)).collect(),
+        );
+        trial.expect_value(found.errors, if host.is_sorted() { 0 } else { Found::DESCENDING_QUERY });
+        Ok(())
+    });
+}
+
+#[test]
+fn segmented_search_through_an_order_follows_the_rules() {
+    Rules::new().random_access().check(|trial| {
+        let n = trial.capacity();
+        let (host_values, host_queries) = (trial.random(n), trial.random(n));
+        let mut cuts: Vec<_> = trial.random(n / 50 + 2).iter().map(|random| random % (n + 1)).collect();
+        cuts.sort_unstable();
+        let (mut order, mut want): (Vec<_>, _) = ((0..n).collect(), vec![INVALID; n as usize]);
+        let mut errors = 0;
+        let segment = |ends: &[u32]| {
+            let rows = ends[0] as usize..ends[1] as usize;
+            order[rows.clone()].sort_by_key(|&row| host_values[row as usize]);
+            let sorted: Vec<_> = order[rows.clone()].iter().map(|&row| host_values[row as usize]).collect();
+            errors |= if host_queries[rows.clone()].is_sorted() { 0 } else { Found::DESCENDING_QUERY };
+            rows.for_each(|row| want[row] = ends[0] + reference::search(&sorted, host_queries[row], false));
+            let (first, count) = (ends[0], ends[1] - ends[0]);
+            SearchSegment { value_offset: first, value_count: count, query_offset: first, query_count: count }
+        };
+        let segments: Vec<_> = cuts.windows(2).map(segment).collect();
+        let (values, queries) = (trial.table(&host_values), trial.table(&host_queries));
+        let (segments, order) = (trial.table(&segments), trial.table(&order));
+        let found = trial.add(GallopingSearch::new(values, queries).segments(segments, n).order(order))?;
+        trial.expect(found.positions, want);
+        trial.expect_value(found.errors, errors);
+        Ok(())
+    });
+}
+
+#[test]
+fn each_fault_sets_its_bit_and_harms_no_neighbour() {
+    let values = [f32::NEG_INFINITY, -1.0, 0.0, 2.0];
+    let queries = [[-0.0, 2.0].as_slice(), &[f32::NAN; 15], &[1.0, f32::INFINITY, 3.0]].concat();
+    let answers = [[2, 3].as_slice(), &[INVALID; 15], &[3, INVALID, 4]].concat();
+    let cases = [
+        ([0, 4, 0, 2], 0),
+        ([0, 4, 2, 18], Found::NON_FINITE_QUERY),
+        ([0, 4, 0, 18], Found::NON_FINITE_QUERY | Found::DESCENDING_QUERY),
+        ([1, u32::MAX, 19, 2], Found::BAD_VALUE_RANGE),
+        ([0, 4, 19, 2], Found::BAD_QUERY_RANGE),
+        ([0, 4, 0, 19], Found::BAD_QUERY_RANGE),
+    ];
+    for (segment, bits) in cases {
+        let mut test = Harness::new(fastest());
+        let (values, queries) =
+            (test.input(&values, &Shape::offset()), test.input(&queries, &Shape::offset()));
+        let segments = test.input(&[bytemuck::cast::<[u32; 4], SearchSegment>(segment)], &Shape::packed());
+        let (output, errors) = (test.output(20, &Shape::offset()), test.in_out(&[16u32], &Shape::offset()));
+        let search = GallopingSearch::new(values, queries).segments(segments, 18);
+        test.add(search.output(output).accumulate_errors(errors)).unwrap();
+        let run = test.run();
+        let is_answered = |row: u32| bits & 3 == 0 && (segment[2]..segment[2] + segment[3]).contains(&row);
+        let want: Vec<_> =
+            (0..20).map(|row| if is_answered(row) { answers[row as usize] } else { POISON }).collect();
+        assert_eq!((run.read(output), run.read(errors)), (want, vec![16 | bits]), "{segment:?}");
+    }
+}

@@ -1,0 +1,80 @@
+// Counts the rows in each bin. A row whose bin is past the last is not counted.
+//
+// Needs:    `counts` zeroed, unless IS_ALONE says that one workgroup sees every row.
+// Method:   a workgroup counts in its own memory, and adds that to `counts` once. With IS_CACHED the
+//           bins outnumber the slots. The first bin to ask for a slot then keeps it, and the others
+//           go straight to `counts`, so a crowded bin is most likely to be counted locally.
+// Sharing:  atomic sums in `counts`, which nothing here reads.
+// CPU twin: reference::count
+{% set THREADS = option("THREADS", [256]) %}
+{% set ITEMS = option("ITEMS", [8]) %}
+{% set SLOTS = option("SLOTS", [256]) %}
+{% set IS_CACHED = option("IS_CACHED", [false, true]) %}
+{% set IS_ALONE = option("IS_ALONE", [false] if IS_CACHED else [false, true]) %}
+{% set MERGES = option("MERGES", [true]) %}
+{{ rows("bins", "u32") }}
+{{ table("counts", "u32") if IS_ALONE else atomics("counts") }}
+{{ tile(THREADS * ITEMS) }}
+{{ uninitialized_workgroup_memory() }}
+
+const NO_BIN = 0xFFFFFFFFu;
+var<workgroup> wg_counts: array<atomic<u32>, {{ SLOTS }}>;
+{% if IS_CACHED %}
+var<workgroup> wg_owners: array<atomic<u32>, {{ SLOTS }}>;
+{% endif %}
+
+fn add(bin: u32, amount: u32) {
+    if bin >= len_counts() { return; }
+    {% if IS_CACHED %}
+    let slot = ((bin * 0x9E3779B1u) >> 16u) % {{ SLOTS }}u;
+    if atomicLoad(&wg_owners[slot]) == NO_BIN { atomicCompareExchangeWeak(&wg_owners[slot], NO_BIN, bin); }
+    if atomicLoad(&wg_owners[slot]) == bin {
+        atomicAdd(&wg_counts[slot], amount);
+    } else {
+        atomic_add_counts(bin, amount);
+    }
+    {% else %}
+    atomicAdd(&wg_counts[bin], amount);
+    {% endif %}
+}
+
+@compute @workgroup_size({{ THREADS }})
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let slots = min(len_counts(), {{ SLOTS }}u);
+    for (var slot = thread; slot < slots; slot += {{ THREADS }}u) {
+        atomicStore(&wg_counts[slot], 0u);
+        {% if IS_CACHED %}atomicStore(&wg_owners[slot], NO_BIN);{% endif %}
+    }
+    workgroupBarrier(); // the slots are empty
+
+    let end = end_row();
+    for (var tile = group.x; tile < tile_count(); tile += group_count()) {
+        let row = first_row() + tile * {{ THREADS * ITEMS }}u + thread;
+        if row + {{ THREADS * (ITEMS - 1) }}u < end {
+            {% for k in range(ITEMS) %}
+            let bin{{ k }} = load_bins(row + {{ k * THREADS }}u);
+            {% endfor %}
+            {% if MERGES %}
+            if (0u{% for k in range(1, ITEMS) %} | (bin0 ^ bin{{ k }}){% endfor %}) == 0u {
+                add(bin0, {{ ITEMS }}u);
+                continue;
+            }
+            {% endif %}
+            {% for k in range(ITEMS) %}
+            add(bin{{ k }}, 1u);
+            {% endfor %}
+        } else {
+            for (var late = row; late < end; late += {{ THREADS }}u) { add(load_bins(late), 1u); }
+        }
+    }
+    workgroupBarrier(); // every row is counted
+
+    for (var slot = thread; slot < slots; slot += {{ THREADS }}u) {
+        let count = atomicLoad(&wg_counts[slot]);
+        {% if IS_ALONE %}
+        store_counts(slot, count);
+        {% else %}
+        if count > 0u { atomic_add_counts({{ "atomicLoad(&wg_owners[slot])" if IS_CACHED else "slot" }}, count); }
+        {% endif %}
+    }
+}

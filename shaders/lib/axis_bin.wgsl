@@ -1,0 +1,49 @@
+// The one way that float histograms and grids put a value in one of n equal bins over [lo, hi].
+//
+// Use:      include this file, and call `axis_bin`.
+// Promise:  it never decreases as the value grows. A value on an interior edge goes up, and `hi` is
+//           in the last bin. Within 2^-20 of an edge, relative to its distance from `lo`, a value
+//           may get either neighbour.
+// Method:   comparisons are made on bits, so no compiler's view of NaN or subnormals matters.
+const NO_BIN = 0xFFFFFFFFu;
+const INFINITE_RANK = 0x7F800000;
+
+// An integer that compares as the float does. Both zeros are 0, and NaNs lie beyond the infinities.
+fn float_rank(value: f32) -> i32 {
+    let bits = bitcast<i32>(value);
+    return select(bits, -(bits & 0x7FFFFFFF), bits < 0);
+}
+
+fn is_finite_float(value: f32) -> bool {
+    return abs(float_rank(value)) < INFINITE_RANK;
+}
+
+// Whether both bounds are finite and in order.
+fn is_interval(lo: f32, hi: f32) -> bool {
+    return is_finite_float(lo) & is_finite_float(hi) & (float_rank(lo) <= float_rank(hi));
+}
+
+// Whether `value` is finite and in a closed interval.
+fn is_within(value: f32, lo: f32, hi: f32) -> bool {
+    return is_interval(lo, hi) & (float_rank(lo) <= float_rank(value)) & (float_rank(value) <= float_rank(hi));
+}
+
+// `value` times a power of two at which numbers up to the rank `largest` neither overflow nor vanish.
+fn rescaled(value: f32, largest: i32) -> f32 {
+    let rank = float_rank(value);
+    let enlarged = select(value * 0x1p64f, f32(rank) * 0x1p-85f, abs(rank) < 0x800000);
+    return select(value * select(1.0, 0x1p-65f, largest >= (190 << 23u)), enlarged, largest < (64 << 23u));
+}
+
+// The bin of `value`, or NO_BIN if it is not finite, is outside, or the bounds are no interval.
+fn axis_bin(value: f32, lo: f32, hi: f32, n: u32) -> u32 {
+    let largest = max(abs(float_rank(lo)), abs(float_rank(hi)));
+    let start = rescaled(lo, largest);
+    let is_flat = float_rank(lo) == float_rank(hi);
+    var scale = bitcast<u32>(f32(n) / select(rescaled(hi, largest) - start, 1.0, is_flat));
+    // A rounded quotient is nudged up, so that whole numbers on edges stay on their upper side.
+    scale += select(3u, 0u, (scale & 0x7FFFFFu) == 0u);
+    let bin = min(u32((rescaled(value, largest) - start) * bitcast<f32>(scale)), n - 1u);
+    let is_top = (float_rank(value) == float_rank(hi)) & !is_flat;
+    return select(NO_BIN, select(bin, n - 1u, is_top), is_within(value, lo, hi));
+}
