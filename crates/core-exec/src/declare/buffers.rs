@@ -153,8 +153,8 @@ impl Builder {
     pub fn export<T>(&mut self, rows: Rows<T>) -> Result<Rows<T>> {
         self.transaction(|graph| {
             let mut rows = graph.store(rows)?;
-            if let Some(count) = rows.len.count().filter(|count| !graph.is_host_value(count.id)) {
-                rows = rows.with_count(graph.export(count.row())?.first());
+            if let Some(count) = rows.len.count() {
+                rows = rows.with_count(graph.export_count(count)?);
             }
             for footprint in graph.footprints_of(rows, false) {
                 graph.core.export(footprint.view.buffer)?;

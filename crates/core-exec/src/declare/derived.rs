@@ -19,8 +19,7 @@ impl Builder {
 
     /// `value`, as it is now, in each of `len` rows.
     pub fn constant<T>(&mut self, value: Param<T>, len: impl Into<Len>) -> Result<Rows<T>> {
-        let (operand, len) = (self.known(value.id)?, len.into());
-        self.check_has_row(operand)?;
+        let (operand, len) = (self.known_rows(value.row())?, len.into());
         self.check_len(&operand.label, len)?;
         let label = operand.label.clone();
         let len = self.snapshot(len);
@@ -154,6 +153,11 @@ impl Builder {
                 };
                 Source::Stored(Chunks::new(chunks.slice(rows.clone()).map(narrow)).unwrap_or_default())
             }
+            // A field of a value that the CPU knows is still one that it knows.
+            Source::Literal(words) => {
+                Source::Literal(words[first_word as usize..][..format.words() as usize].into())
+            }
+            Source::Uniform(first) => Source::Uniform(first + first_word),
             // A chain of slices stays one step deep.
             Source::Part { of, first_row, first_word: outer } => {
                 Source::Part { of: *of, first_row: first_row + rows.start, first_word: outer + first_word }

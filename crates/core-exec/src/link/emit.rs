@@ -1,13 +1,29 @@
 //! Writes a linkage as one WGSL module. Every generated name starts with `lk_`.
 
 use super::linkage::{Buffer, Length, Link, Linkage, Module, Term, TermId, TermKind, Word};
-use crate::wgsl::{Accessor, Entry, Port, PortKind, add_prefix, split_directives, word, words_type};
+use crate::wgsl::{
+    Accessor, Entry, Port, PortKind, add_prefix, called_names, split_directives, word, words_type,
+};
+
+/// Goes before a name of the main shader that would hide a built-in function from the code linked to it.
+const OWN: &str = "lk_own_";
+
+/// Accessors call these, since their shader may give the built-in names other meanings.
+const HELPERS: &str = "\
+    fn lk_min(a: u32, b: u32) -> u32 { return min(a, b); }\n\
+    fn lk_clamp(a: u32, low: u32, high: u32) -> u32 { return clamp(a, low, high); }\n";
+
+/// What the main shader's entry point `name` is called in the emitted `source`.
+pub(super) fn entry_name(source: &str, name: &str) -> String {
+    let renamed = format!("{OWN}{name}");
+    if called_names(source).contains(renamed.as_str()) { renamed } else { name.into() }
+}
 
 impl Linkage {
     pub(super) fn emit(&self) -> String {
         let (directives, main) = split_directives(&self.main.interface.text);
         let mut directives = directives.to_owned();
-        let mut text = format!("{main}\n{}", self.accessors(&self.main));
+        let mut text = HELPERS.to_owned();
         if self.constant_words > 0 {
             let members: Vec<_> = (0..self.constant_words).map(|word| format!("c{word}: u32")).collect();
             let space = match self.constants_binding {
@@ -32,7 +48,7 @@ impl Linkage {
                 directives += &format!("\n{own_directives}");
                 let whole =
                     format!("{body}\n{}{}", self.accessors(module), self.caller(module, *result_words));
-                text += &add_prefix(&whole, &format!("lk_{id}_"));
+                text += &add_prefix(&whole, &format!("lk_{id}_"), |_| true);
             }
             let ty = words_type(term.words);
             if term.reads {
@@ -42,7 +58,8 @@ impl Linkage {
                 text += &format!("fn lk_put{id}(i: u32, v: {ty}) {{ {} }}\n", self.put(id, term));
             }
         }
-        directives + &text
+        let (main, called) = (format!("{main}\n{}", self.accessors(&self.main)), called_names(&text));
+        directives + &add_prefix(&main, OWN, |name| called.contains(name)) + &text
     }
 
     /// The place of element `k` of row `row` of a memory term.
@@ -197,7 +214,7 @@ impl Linkage {
                     _ => None,
                 };
                 match accessor {
-                    Accessor::Load => load(term, &format!("{first} + min(lk_i - {first}, {rows} - 1u)")),
+                    Accessor::Load => load(term, &format!("{first} + lk_min(lk_i - {first}, {rows} - 1u)")),
                     Accessor::Store => format!("if {is_inside} {{ {} }}", store(term, "lk_i")),
                     Accessor::Reaches => {
                         format!("return lk_len > 0u && ({is_inside} || {first} - lk_i < lk_len);")
@@ -225,7 +242,8 @@ impl Linkage {
 
 fn piece_value(port: &Port, accessor: Accessor, words: Word, total: Length) -> Option<String> {
     let [first, end, first_group, groups, ends] = [0, 1, 2, 3, 4].map(|k| constant(words + k));
-    let end = if total.count.is_some() { format!("clamp({}, {first}, {end})", length(total)) } else { end };
+    let end =
+        if total.count.is_some() { format!("lk_clamp({}, {first}, {end})", length(total)) } else { end };
     Some(match (accessor, &port.kind) {
         (Accessor::FirstRow, _) => first,
         (Accessor::EndRow, _) => end,
@@ -244,7 +262,7 @@ fn constant(word: Word) -> String {
 }
 
 fn length(Length { capacity, count }: Length) -> String {
-    count.map_or(constant(capacity), |count| format!("min(lk_get{count}(0u), {})", constant(capacity)))
+    count.map_or(constant(capacity), |count| format!("lk_min(lk_get{count}(0u), {})", constant(capacity)))
 }
 
 fn shifted(first_row: Option<Word>) -> String {

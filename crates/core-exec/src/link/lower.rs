@@ -128,6 +128,13 @@ impl<'a> Linker<'a> {
                     };
                     Link::Carry { from: lower(from, Access::UNIFORM)?, to: lower(to, Access::WRITE)? }
                 }
+                PortKind::Window
+                    if matches!(argument, Argument::Window(_)) && interface.tile_rows().is_none() =>
+                {
+                    let reason =
+                        "is a window, but the shader has no `tile` for it to follow; declare a `table`";
+                    return Err(self.graph.invalid(&port.name, reason));
+                }
                 _ => self.port(port, argument, &piece.rows, &piece.list_rows, Access::of(port))?,
             });
         }

@@ -190,6 +190,7 @@ impl Linker<'_> {
             multisampled: info.samples > 1,
         };
         let ty = match (class, info.format.sample_type(aspect, Some(self.graph.capabilities().features))) {
+            (ImageClass::External, _) => Some(BindingType::ExternalTexture),
             (ImageClass::Sampled { multi, .. } | ImageClass::Depth { multi }, _)
                 if multi != (info.samples > 1) =>
             {

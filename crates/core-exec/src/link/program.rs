@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::Linkage;
+use super::{Linkage, emit::entry_name};
 use crate::{Context, Error, Result, wgsl::Entry};
 
 pub(crate) struct Program {
@@ -48,7 +48,7 @@ impl Program {
         }
         let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label,
-            source: wgpu::ShaderSource::Wgsl(source.into()),
+            source: wgpu::ShaderSource::Wgsl(source.as_str().into()),
         });
 
         let groups = linkage.layout.iter().map(|(group, _)| group + 1).max().unwrap_or(0);
@@ -76,12 +76,14 @@ impl Program {
                     label,
                     layout: Some(&layout),
                     module,
-                    entry_point: Some(entry),
+                    entry_point: Some(&entry_name(&source, entry)),
                     compilation_options,
                     cache: None,
                 }))
             }
             (Entry::Render { vertex, fragment }, Some(state)) => {
+                let (vertex, fragment) =
+                    (&entry_name(&source, vertex), fragment.as_ref().map(|entry| entry_name(&source, entry)));
                 Pipeline::Render(device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                     label,
                     layout: Some(&layout),

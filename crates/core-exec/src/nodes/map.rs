@@ -15,7 +15,7 @@ use crate::{
 ///
 /// The function is called `map`. Each parameter is bound by name, to rows or to one value for all.
 /// An unbound parameter called `row` gets the row number. The text may also hold types, constants
-/// and helpers, and declare [tables, windows and params](crate#kernels) to read.
+/// and helpers, and declare [tables, windows, params and functions](crate#kernels) to use.
 ///
 /// A `bool` is stored as a `u32` 0 or 1, and any nonzero word loads as `true`.
 ///
@@ -118,7 +118,7 @@ impl<'a, T> Map<'a, T> {
 
     /// An output transform: a row stored in the returned rows goes through the function and into `target`.
     ///
-    /// The stored value fills the one parameter that is left unbound.
+    /// The stored value fills the one parameter that is left unbound. What is bound is read when a row is stored.
     pub fn before<U: Row>(self, target: Rows<T>) -> Result<Rows<U>> {
         self.finish(Some(target.format), |graph, Resolved { mut call, over, .. }| {
             graph.known_rows(target)?;
@@ -152,6 +152,8 @@ impl<'a, T> Map<'a, T> {
     }
 
     /// The function itself, for a kernel's `function` declaration. The kernel supplies the unbound parameters.
+    ///
+    /// What is bound is read when that kernel runs.
     pub fn function(self) -> Result<Function<T>> {
         self.finish(None, |graph, Resolved { call, format, over }| {
             let mut ports = call.interface.ports.iter().zip(&call.arguments);
@@ -185,6 +187,7 @@ impl<'a, T> Map<'a, T> {
                 return Err(graph.mistyped("return", result.describe(), format!("rows of {format}")));
             }
             graph.store_unwieldy(&arguments)?;
+            graph.store_deep(&arguments)?;
             then(
                 graph,
                 Resolved { call: Call { interface, arguments, target: None }, format, over: self.over },

@@ -18,6 +18,8 @@ pub(crate) struct Footprint {
     pub writes: bool,
     /// It feeds a count or a parameter.
     pub is_param: bool,
+    /// It feeds a lazy operand, which the graph stores before these rows change.
+    pub is_protected: bool,
 }
 
 impl Footprint {
@@ -73,12 +75,15 @@ impl Builder {
         writes: bool,
         found: &mut Vec<Footprint>,
     ) {
-        match &self.operand(id).source {
+        let (operand, first) = (self.operand(id), found.len());
+        match &operand.source {
             Source::Stored(chunks) => {
                 for view in chunks.slice(rows) {
-                    found.push(Footprint { view, operand: id, first_row, writes, is_param: false });
+                    let (is_param, is_protected) = (false, false);
+                    found.push(Footprint { view, operand: id, first_row, writes, is_param, is_protected });
                     first_row = first_row.map(|row| row + view.len);
                 }
+                return;
             }
             Source::Repeat(of) => self.param_footprints(*of, found),
             Source::Part { of, first_row: skipped, .. } => {
@@ -98,6 +103,9 @@ impl Builder {
                 }
             }
             Source::Literal(_) | Source::Uniform(_) | Source::RowNumber => {}
+        }
+        if operand.is_lazy {
+            found[first..].iter_mut().for_each(|footprint| footprint.is_protected = true);
         }
     }
 
@@ -140,9 +148,8 @@ impl Builder {
         let mut all = Vec::new();
         for (operands, writes) in [(inputs, false), (outputs, true)] {
             for &rows in operands {
-                if !self.known_rows(rows)?.is_lazy {
-                    all.extend(self.footprints_of(rows, writes));
-                }
+                self.known_rows(rows)?;
+                all.extend(self.footprints_of(rows, writes).into_iter().filter(|found| !found.is_protected));
             }
         }
         self.check_aliasing(&mut all, false)

@@ -34,7 +34,7 @@ impl Builder {
         Ok(!calls.is_empty())
     }
 
-    fn stored_copy(&mut self, label: Label, rows: Rows) -> Result<Rows> {
+    pub(super) fn stored_copy(&mut self, label: Label, rows: Rows) -> Result<Rows> {
         self.within(label, |graph| {
             let stored = graph.transient_like("stored", rows, rows.len)?;
             graph.copy_kernel(rows, stored).dispatch_in_scope()?;
@@ -90,9 +90,12 @@ impl Builder {
     fn materialize(&mut self, id: OperandId) -> Result<()> {
         let operand = self.operand(id);
         if self.chunks(id).is_none() {
-            let stored =
-                self.stored_copy(operand.label.clone(), Rows::new(id, operand.len, operand.format))?;
-            let source = self.operand(stored.id).source.clone();
+            let (label, rows) = (operand.label.clone(), Rows::new(id, operand.len, operand.format));
+            // The kernel that stores it must not choose to store it first.
+            self.operands[id.index as usize].is_lazy = false;
+            let stored = self.stored_copy(label, rows);
+            self.operands[id.index as usize].is_lazy = true;
+            let source = self.operand(stored?.id).source.clone();
             let lazy = std::mem::replace(&mut self.operands[id.index as usize].source, source);
             self.undo.push(Undo::Stored(id, lazy));
         }
@@ -114,20 +117,36 @@ impl Builder {
         found
     }
 
-    /// Stores those of a new call's arguments that are too deep, or random-access with sources past one binding.
+    /// Stores the lazy arguments that are accessed at random, and have sources past one binding.
     pub(crate) fn store_unwieldy(&mut self, arguments: &[Argument]) -> Result<()> {
         for argument in arguments {
-            let Some((id, _)) = argument.touched(&(0..0)) else { continue };
-            let is_scattered =
-                matches!(argument, Argument::Whole(rows) if self.reach(id, 0) < rows.capacity());
-            if is_scattered && self.operand(id).is_lazy {
-                self.materialize(id)?;
-            } else if self.weight(id) > MAX_WEIGHT {
-                let outermost = self.lazies_within([id]).into_iter().next();
-                outermost.map_or(Ok(()), |lazy| self.materialize(lazy))?;
+            if let Argument::Whole(rows) = argument
+                && self.reach(rows.id, 0) < rows.capacity()
+            {
+                self.store_outermost(rows.id)?;
             }
         }
         Ok(())
+    }
+
+    /// Stores the arguments that would make a new call too deep.
+    pub(crate) fn store_deep(&mut self, arguments: &[Argument]) -> Result<()> {
+        for id in arguments.iter().flat_map(Argument::operands) {
+            if self.weight(id) > MAX_WEIGHT {
+                self.store_outermost(id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores `id` if it is lazy, and otherwise the lazy operands that it is a slice, a field or a zip of.
+    fn store_outermost(&mut self, id: OperandId) -> Result<()> {
+        if self.operand(id).is_lazy {
+            return self.materialize(id);
+        }
+        let mut inputs = Vec::new();
+        self.operand(id).source.for_each_input(|input| inputs.push(input));
+        inputs.into_iter().try_for_each(|input| self.store_outermost(input))
     }
 
     /// The storage bindings that one piece of these needs. A chunked operand binds one chunk at a time.

@@ -1,7 +1,7 @@
 //! Comparing, checking and freezing the lengths of operands.
 
-use super::Source;
-use crate::{Builder, Error, Len, Param, Result, Row, Shader, builder::CountLimit, handles::OperandId};
+use super::{Operand, Source};
+use crate::{Builder, Error, Len, Param, Result, Row, Rows, Shader, builder::CountLimit, handles::OperandId};
 
 impl Builder {
     /// The length that the named operands share, or `None` if there are none.
@@ -45,9 +45,33 @@ impl Builder {
 
     /// What a count stands for, behind any snapshots that have not been stored.
     fn original_count(&self, id: OperandId) -> OperandId {
-        match self.operand(id).source {
-            Source::Repeat(of) => self.original_count(of),
+        match *self.operand(id) {
+            Operand { source: Source::Repeat(of), .. } | Operand { copy_of: Some(of), .. } => {
+                self.original_count(of)
+            }
             _ => id,
+        }
+    }
+
+    /// `count` where a plan can read it, and still known to be the same count.
+    pub(crate) fn export_count(&mut self, count: Param<u32>) -> Result<Param<u32>> {
+        match self.operand(count.id).source {
+            _ if self.is_host_value(count.id) => Ok(count),
+            // Storing a snapshot itself would hide what it is a snapshot of.
+            Source::Repeat(_) => {
+                let is_its_copy = |id: &OperandId| {
+                    self.operands.get(id.index as usize).is_some_and(|found| found.copy_of == Some(count.id))
+                };
+                if let Some(copy) = self.snapshots.get(&count.id).copied().filter(is_its_copy) {
+                    return Ok(Param::new(copy));
+                }
+                let copy = self.stored_copy(self.operand(count.id).label.clone(), count.row().erase())?.id;
+                let operand = &mut self.operands[copy.index as usize];
+                (operand.is_lazy, operand.copy_of) = (true, Some(count.id));
+                self.snapshots.insert(count.id, copy);
+                self.export(Param::new(copy).row()).map(Rows::first)
+            }
+            _ => self.export(count.row()).map(Rows::first),
         }
     }
 
@@ -76,10 +100,7 @@ impl Builder {
 
     /// `len` with its count as it is now, whatever is written there later.
     pub(crate) fn snapshot(&mut self, len: Len) -> Len {
-        let can_change = |&count: &OperandId| {
-            let count = self.operand(count);
-            !count.is_lazy && !matches!(count.source, Source::Literal(_) | Source::Uniform(_))
-        };
+        let can_change = |&count: &OperandId| !self.operand(count).is_lazy && !self.is_host_value(count);
         let Some(count) = len.count.filter(can_change) else { return len };
         let is_current = |id: &OperandId| {
             let found = self.operands.get(id.index as usize);

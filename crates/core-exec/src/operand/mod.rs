@@ -26,6 +26,8 @@ pub(crate) struct Operand {
     pub is_lazy: bool,
     /// How many operands one load passes through.
     pub weight: u32,
+    /// The lazy count that this is the exported copy of.
+    pub copy_of: Option<OperandId>,
 }
 
 #[derive(Clone)]
@@ -70,13 +72,27 @@ impl Builder {
     }
 
     pub(crate) fn known_rows<T>(&self, rows: Rows<T>) -> Result<&Operand> {
-        self.check_len(&self.known(rows.id)?.label, rows.len)?;
-        self.known(rows.id)
+        let operand = self.known(rows.id)?;
+        self.check_format(&operand.label, operand.format)?;
+        self.check_len(&operand.label, rows.len)?;
+        // `first` makes a parameter of any rows, even of none.
+        if rows.capacity() > operand.len.capacity {
+            self.check_has_row(operand)?;
+        }
+        // A handle that outlived a failed scope may name a later operand.
+        if rows.capacity() > operand.len.capacity || rows.format != operand.format {
+            return Err(Error::foreign(self.scope_label()));
+        }
+        Ok(operand)
     }
 
     pub(crate) fn check_len(&self, operand: &str, len: Len) -> Result<()> {
         if let Some(count) = len.count {
-            self.check_has_row(self.known(count)?)?;
+            let operand = self.known(count)?;
+            self.check_has_row(operand)?;
+            if !self.is_readable(count) {
+                return Err(self.invalid(&operand.label, "is used as a count, but is an output transform"));
+            }
         }
         let limit = Limit { limit: MAX_ROWS.into(), unit: "rows", advice: "split the work" };
         limit.check(self.scope_label(), operand, len.capacity.into())
@@ -110,7 +126,7 @@ impl Builder {
         let id = OperandId { graph: self.core.id(), index: self.operands.len() as u32 };
         let mut weight = 1u32;
         source.for_each_input(|input| weight = weight.saturating_add(self.weight(input)));
-        self.operands.push(Operand { label, format, len, source, is_lazy: false, weight });
+        self.operands.push(Operand { label, format, len, source, is_lazy: false, weight, copy_of: None });
         Rows::new(id, len, format)
     }
 

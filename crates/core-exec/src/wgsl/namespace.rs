@@ -35,8 +35,14 @@ pub(crate) fn split_directives(text: &str) -> (&str, &str) {
     text.split_at(end)
 }
 
-/// Puts `prefix` before every module-scope name of `text`, wherever it is declared or used.
-pub(crate) fn add_prefix(text: &str, prefix: &str) -> String {
+/// The names that `text` calls or defines as functions.
+pub(crate) fn called_names(text: &str) -> FxHashSet<&str> {
+    let tokens: Vec<_> = tokens(text).map(|(_, token)| token).collect();
+    tokens.windows(3).filter(|near| near[0] != "@" && near[2] == "(").map(|near| near[1]).collect()
+}
+
+/// Puts `prefix` before each module-scope name of `text` that `is_chosen`, wherever it is declared or used.
+pub(crate) fn add_prefix(text: &str, prefix: &str, is_chosen: impl Fn(&str) -> bool) -> String {
     let tokens: Vec<_> = tokens(text).collect();
     let token = |position: usize| tokens.get(position).map_or("", |(_, token)| *token);
     let mut names = FxHashSet::default();
@@ -58,7 +64,7 @@ pub(crate) fn add_prefix(text: &str, prefix: &str) -> String {
     }
     let (mut renamed, mut copied) = (String::with_capacity(2 * text.len()), 0);
     for (&(at, token), may_rename) in tokens.iter().zip(may_rename) {
-        if may_rename && names.contains(token) {
+        if may_rename && names.contains(token) && is_chosen(token) {
             renamed += &text[copied..at];
             renamed += prefix;
             copied = at;
@@ -75,7 +81,7 @@ mod tests {
     fn module_names_are_prefixed_but_members_and_comments_are_not() {
         let text = "struct S { x: f32 } var<private> x: S; /* x /* fn y */ x */ fn f(y: f32) -> f32 { return x.x + y; } // f";
         assert_eq!(
-            add_prefix(text, "p_"),
+            add_prefix(text, "p_", |_| true),
             "struct p_S { x: f32 } var<private> p_x: p_S; /* x /* fn y */ x */ \
              fn p_f(y: f32) -> f32 { return p_x.x + y; } // f"
         );

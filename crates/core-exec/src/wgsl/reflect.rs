@@ -233,12 +233,13 @@ fn resolve(module: &Module, reached: &[&FunctionInfo], declared: &Port, role: Ro
             port.used.push(accessor);
         }
     }
-    let is_input = !port.writes() && matches!(port.kind, PortKind::Table | PortKind::Param);
+    let is_input =
+        !port.writes() && matches!(port.kind, PortKind::Table | PortKind::Param | PortKind::Function);
     match role {
         Role::Function if !is_input && port.kind != PortKind::Window => {
-            Err("a map takes rows as its function's parameters, and may only declare tables, windows and params to read".into())
+            Err("a map takes rows as its function's parameters, and may only declare functions, and tables, windows and params to read".into())
         }
-        Role::Render if !is_input => Err("a render shader may only declare tables and params to read".into()),
+        Role::Render if !is_input => Err("a render shader may only declare functions, and tables and params to read".into()),
         _ => Ok(port),
     }
 }
