@@ -1,0 +1,134 @@
+// Direct convolution. A workgroup takes a block of the output, and the kernel a part at a time.
+//
+// Needs:    `field` is a window of all rows that the kernel reaches without wrapping.
+// Method:   the samples under a block go to workgroup memory. A thread sums ITEMS outputs one below the
+//           other, so each sample that it reads serves up to that many.
+// CPU twin: reference::convolve_at
+{% set BOUNDARY = option("BOUNDARY", ["zero", "wrap", "clamp"]) %}
+{# The size of a part of the kernel, and whether there is only one. #}
+{% set PART_X = option("PART_X", [3]) %}
+{% set PART_Y = option("PART_Y", [5]) %}
+{% set IS_WHOLE = option("IS_WHOLE", [true, false]) %}
+{% set WIDE = option("WIDE", [64]) %}
+{% set ITEMS = option("ITEMS", [8]) %}
+{% set TALL = 256 // WIDE * ITEMS %}
+{% set PITCH = WIDE + PART_X - 1 %}
+{% set SAMPLES = PITCH * (TALL + PART_Y - 1) %}
+{% set QUADS = (PART_Y + 3) // 4 %}
+{{ window("field", "f32") }}
+// With a wrapping boundary, the first and the last rows of the field, as many as the kernel reaches.
+{{ table("top", "f32") }}
+{{ table("bottom", "f32") }}
+{{ table("kernel", "f32") }}
+{{ rows("output", "f32") }}
+{{ param("size", "vec2u") }}
+{{ param("kernel_size", "vec2u") }}
+{{ tile(WIDE * TALL) }}
+{{ uninitialized_workgroup_memory() }}
+{% include "field/boundary.wgsl" %}
+
+const PART = vec2u({{ PART_X }}, {{ PART_Y }});
+
+var<workgroup> wg_samples: array<f32, {{ SAMPLES }}>;
+// The part's weights, mirrored, a column after another.
+var<workgroup> wg_weights: array<vec4f, {{ PART_X * QUADS }}>;
+var<private> sums: array<f32, {{ ITEMS }}>;
+
+fn sample(at: vec2i) -> f32 {
+    let place = fold(at);
+    let row = place.y * size().x + place.x;
+    {% if BOUNDARY == "wrap" %}
+    if at.y < 0 { return load_bottom(row + len_bottom() - size().x * size().y); }
+    if at.y >= i32(size().y) { return load_top(row); }
+    {% endif %}
+    return select(0.0, load_field(row), all(place < size()));
+}
+
+fn stage_samples(corner: vec2i, thread: u32) {
+    {% set ROUNDS = range((SAMPLES + 255) // 256) %}
+    if all(corner >= vec2i()) && all(corner + vec2i({{ PITCH }}, {{ SAMPLES // PITCH }}) <= vec2i(size())) {
+        let first = u32(corner.y) * size().x + u32(corner.x);
+        {% for k in ROUNDS %}
+        let slot{{ k }} = min(thread + {{ 256 * k }}u, {{ SAMPLES - 1 }}u);
+        let value{{ k }} = load_field(first + slot{{ k }} + slot{{ k }} / {{ PITCH }}u * (size().x - {{ PITCH }}u));
+        {% endfor %}
+        {% for k in ROUNDS %}
+        {% if loop.last %}if thread < {{ SAMPLES - 256 * k }}u {% endif %}{ wg_samples[slot{{ k }}] = value{{ k }}; }
+        {% endfor %}
+    } else {
+        for (var slot = thread; slot < {{ SAMPLES }}u; slot += 256u) {
+            wg_samples[slot] = sample(corner + vec2i(vec2u(slot % {{ PITCH }}u, slot / {{ PITCH }}u)));
+        }
+    }
+}
+
+fn stage_weights(part: vec2u, thread: u32) {
+    if thread < {{ PART_X * QUADS }}u {
+        let at = kernel_size() - 1u - part - vec2u(thread / {{ QUADS }}u, thread % {{ QUADS }}u * 4u);
+        wg_weights[thread] = vec4f({% for k in range(4) %}load_kernel((at.y - {{ k }}u) * kernel_size().x + at.x), {% endfor %});
+    }
+}
+
+// Adds the first `taps` weights of a column. The rest must not even count as 0, since a sample may not be finite.
+fn add_column(column: u32, slot: u32, taps: u32) {
+    {% for k in range(ITEMS + PART_Y - 1) %}
+    let value{{ k }} = wg_samples[slot + column + {{ k * PITCH }}u];
+    {% endfor %}
+    {% for quad in range(QUADS) %}
+    let weights{{ quad }} = wg_weights[column * {{ QUADS }}u + {{ quad }}u];
+    {% endfor %}
+    {% for tap in range(PART_Y) %}
+    {% if not IS_WHOLE and tap > 0 %}if taps <= {{ tap }}u { return; }{% endif %}
+    {% for k in range(ITEMS) %}
+    sums[{{ k }}] += weights{{ tap // 4 }}[{{ tap % 4 }}] * value{{ k + tap }};
+    {% endfor %}
+    {% endfor %}
+}
+
+fn add_part(corner: vec2u, part: vec2u, own: vec2u, thread: u32) {
+    workgroupBarrier(); // the part before has been read
+    stage_weights(part, thread);
+    stage_samples(vec2i(corner + part) - vec2i((kernel_size() - 1u) / 2u), thread);
+    workgroupBarrier(); // the samples and the weights are in place
+    let slot = own.y * {{ PITCH }}u + own.x;
+    let taps = {{ "PART" if IS_WHOLE else "min(PART, kernel_size() - part)" }};
+    {% if IS_WHOLE and PART_X * PART_Y <= 49 %}
+    {% for column in range(PART_X) %}
+    add_column({{ column }}u, slot, taps.y);
+    {% endfor %}
+    {% else %}
+    for (var column = 0u; column < taps.x; column++) {
+        add_column(column, slot, taps.y);
+    }
+    {% endif %}
+}
+
+@compute @workgroup_size(256)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let own = vec2u(thread % {{ WIDE }}u, min(thread, 255u) / {{ WIDE }}u * {{ ITEMS }}u);
+    let len = end_row() - first_row();
+    let top = first_row() / size().x;
+    let lines = (end_row() - 1u) / size().x - top + 1u;
+    // A piece within one row of the field visits only its own columns.
+    let left = select(0u, first_row() % size().x, lines == 1u);
+    let across = (select(size().x, len, lines == 1u) - 1u) / {{ WIDE }}u + 1u;
+    let blocks = ((lines - 1u) / {{ TALL }}u + 1u) * across;
+    for (var block = group.x; block < blocks; block += group_count()) {
+        let corner = vec2u(left + block % across * {{ WIDE }}u, top + block / across * {{ TALL }}u);
+        sums = array<f32, {{ ITEMS }}>();
+        {% if IS_WHOLE %}
+        add_part(corner, vec2u(), own, thread);
+        {% else %}
+        for (var y = 0u; y < kernel_size().y; y += PART.y) {
+            for (var x = 0u; x < kernel_size().x; x += PART.x) {
+                add_part(corner, vec2u(x, y), own, thread);
+            }
+        }
+        {% endif %}
+        let at = corner + own;
+        {% for k in range(ITEMS) %}
+        let row{{ k }} = (at.y + {{ k }}u) * size().x + at.x;
+        if all(at + vec2u(0, {{ k }}) < size()) & (row{{ k }} - first_row() < len) { store_output(row{{ k }}, sums[{{ k }}]); }
+        {% endfor %}
+    }
+}
