@@ -78,8 +78,8 @@ fn follows_the_rules() {
     });
 }
 
-/// Component `k` of the field is `sin(x + y + z + k)` on a cube of side 2π. `exact` gets a component of
-/// the result, and that function of `k`.
+/// Component `k` of the field is `sin(1 + x + y + z + k)` on a cube of side 2π; the 1 keeps the leading
+/// error from vanishing at the corners. `exact` gets a component of the result, and that sine and cosine.
 fn assert_second_order<const AXES: usize, I: Row, O: Row>(
     make: Make<AXES, I, O>,
     exact: fn(usize, &dyn Fn(f64) -> (f64, f64)) -> f64,
@@ -88,7 +88,7 @@ fn assert_second_order<const AXES: usize, I: Row, O: Row>(
     for edges in [Edges::OneSided, Edges::Periodic] {
         let [coarse, fine] = [15usize, 30].map(|side| {
             let (len, h) = (side.pow(AXES as u32), TAU / side as f64);
-            let phase = |row: usize| h * (row % side + row / side % side + row / side / side) as f64;
+            let phase = |row: usize| 1.0 + h * (row % side + row / side % side + row / side / side) as f64;
             let sample = |word: usize| (phase(word / inputs) + (word % inputs) as f64).sin() as f32;
             let values: Vec<_> = (0..len * inputs).map(sample).collect();
             let field =
