@@ -1,11 +1,14 @@
 //! A graph under construction: its tables, its labels, and calls that fail without a trace.
 
-use gpu_core_graph::{Label, Node, NodeId, ResourceId, TextureView};
+use std::sync::Arc;
+
+use gpu_core_graph::{Label, Node, NodeId, Operation, ResourceId, TextureView};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{
     Capabilities, Context, Error, Result,
+    conditions::Conditions,
     declare::Backing,
     error::Limit,
     handles::OperandId,
@@ -58,6 +61,10 @@ pub struct Builder {
     pub(crate) snapshots: FxHashMap<OperandId, OperandId>,
     pub(crate) count_limits: Vec<CountLimit>,
     pub(crate) undo: Vec<Undo>,
+    pub(crate) conditions: Conditions,
+    /// What new nodes are a part of.
+    pub(crate) operation: Option<Arc<Operation>>,
+    pub(crate) slice_rows: Option<u32>,
     open_transactions: u32,
     scope: Option<Label>,
     label_uses: FxHashMap<Label, u32>,
@@ -99,6 +106,9 @@ impl Builder {
             snapshots: FxHashMap::default(),
             count_limits: Vec::new(),
             undo: Vec::new(),
+            conditions: Conditions::default(),
+            operation: None,
+            slice_rows: None,
             open_transactions: 0,
             scope: None,
             label_uses: FxHashMap::default(),
@@ -117,8 +127,12 @@ impl Builder {
 
     /// Adds an operation, and returns its outputs.
     pub fn add<C: Contributor>(&mut self, contributor: C) -> Result<C::Output> {
-        let name = contributor.name().to_owned();
-        self.scope(&name, |graph| contributor.contribute(graph))
+        let name: Label = contributor.name().into();
+        self.scope(&name.clone(), |graph| {
+            let parent = graph.operation.take();
+            graph.operation = Some(Arc::new(Operation { name, variant: None, size: None, parent }));
+            contributor.contribute(graph)
+        })
     }
 
     /// Runs `declare` with `name/` before every label. If it fails, all that it declared is undone.
@@ -130,9 +144,9 @@ impl Builder {
     }
 
     pub(crate) fn within<T>(&mut self, scope: Label, declare: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.scope.replace(scope);
+        let outer = (self.scope.replace(scope), self.operation.clone());
         let result = declare(self);
-        self.scope = outer;
+        (self.scope, self.operation) = outer;
         result
     }
 
@@ -189,7 +203,10 @@ impl Builder {
         unique
     }
 
-    pub(crate) fn push_node(&mut self, node: Node, work: Work) -> Result<NodeId> {
+    pub(crate) fn push_node(&mut self, mut node: Node, mut work: Work) -> Result<NodeId> {
+        self.check_external_textures(&node, &work)?;
+        self.apply_conditions(&mut node, &mut work)?;
+        node.operation = self.operation.clone();
         let id = self.core.add_node(node)?;
         self.work.push(work);
         Ok(id)
@@ -199,6 +216,7 @@ impl Builder {
         let checkpoint = self.core.checkpoint();
         let (operands, textures) = (self.operands.len(), self.textures.len());
         let (count_limits, undo) = (self.count_limits.len(), self.undo.len());
+        let conditions = self.conditions.checkpoint();
         self.open_transactions += 1;
         let result = change(self);
         self.open_transactions -= 1;
@@ -218,6 +236,7 @@ impl Builder {
             self.operands.truncate(operands);
             self.textures.truncate(textures);
             self.count_limits.truncate(count_limits);
+            self.conditions.rewind(conditions, self.core.resources().len());
         }
         if self.open_transactions == 0 {
             self.undo.clear();

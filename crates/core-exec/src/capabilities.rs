@@ -69,7 +69,11 @@ impl Capabilities {
 ///
 /// None is required. If you create the device for other work too, merge these into your own request.
 pub fn device_descriptor(adapter: &wgpu::Adapter) -> wgpu::DeviceDescriptor<'static> {
-    let mut wanted = Features::SUBGROUP | Features::TIMESTAMP_QUERY | Features::INDIRECT_FIRST_INSTANCE;
+    let mut wanted = Features::SUBGROUP
+        | Features::INDIRECT_FIRST_INSTANCE
+        | Features::TIMESTAMP_QUERY
+        | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
+        | Features::TIMESTAMP_QUERY_INSIDE_PASSES;
     wanted.set(Features::IMMEDIATES, adapter.limits().max_immediate_size > 0);
     wgpu::DeviceDescriptor {
         required_features: adapter.features() & wanted,

@@ -11,7 +11,7 @@ use gpu_core_graph::Label;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Capabilities, Error, Result,
+    Autotuner, Capabilities, Error, Result,
     link::{Linkage, Program},
     wgsl::{Interface, Variant},
 };
@@ -23,6 +23,7 @@ use crate::{
 pub struct Context {
     shared: Arc<Shared>,
     tuning: Arc<FxHashMap<String, u32>>,
+    autotuner: Option<Autotuner>,
 }
 
 struct Shared {
@@ -45,7 +46,7 @@ impl Context {
         let shared =
             Shared { device, queue, capabilities, interfaces: Mutex::default(), programs: Mutex::default() };
         #[allow(clippy::arc_with_non_send_sync, reason = "wgpu's types are not `Send` in a browser")]
-        Self { shared: Arc::new(shared), tuning: Arc::default() }
+        Self { shared: Arc::new(shared), tuning: Arc::default(), autotuner: None }
     }
 
     /// Opens the fastest adapter, for programs that have no device of their own.
@@ -100,6 +101,16 @@ impl Context {
     /// The value of a tuning constant: `default`, unless [`Self::with_tuning`] replaced it.
     pub fn tuning(&self, name: &str, default: u32) -> u32 {
         self.tuning.get(name).copied().unwrap_or(default)
+    }
+
+    /// A context that shares this one's pipelines, whose graphs let `autotuner` [choose](crate::Builder::choose) their variants.
+    pub fn with_autotuner(&self, autotuner: &Autotuner) -> Self {
+        Self { autotuner: Some(autotuner.clone()), ..self.clone() }
+    }
+
+    /// The autotuner, if it was given one.
+    pub fn autotuner(&self) -> Option<&Autotuner> {
+        self.autotuner.as_ref()
     }
 
     /// The number of distinct linked shaders that graphs on this context have used.

@@ -53,6 +53,41 @@ pub enum Error {
 
     #[error("cannot read back `{resource}`: {reason}")]
     Readback { resource: Label, reason: String },
+
+    #[error("{what} needs the device feature {feature}; request it when creating the device")]
+    MissingFeature { what: String, feature: &'static str },
+
+    #[error("`{resource}` is bound for frame {frame}, but {reason}")]
+    Frame { resource: Label, frame: u64, reason: String },
+
+    #[error("an execution of `{graph}` is under way and needs its transients; finish or drop it first")]
+    Busy { graph: Label },
+
+    #[error("this execution of `{graph}` has no step left; check `is_finished`, or start another")]
+    Finished { graph: Label },
+
+    #[error("`{graph}` has nodes with no work estimate: {}; give each an `estimate`", Names(nodes))]
+    MissingEstimates { graph: Label, nodes: Vec<Label> },
+
+    #[error(transparent)]
+    Profile(#[from] ProfileError),
+}
+
+/// Why an autotuner's profile was not used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum ProfileError {
+    #[error("the profile is damaged: {reason}; measure again")]
+    Damaged { reason: String },
+
+    #[error(
+        "the profile has version {found}, but this release reads up to {supported}; upgrade, or measure again"
+    )]
+    Newer { found: u64, supported: u64 },
+
+    #[error("the profile is of adapter {found:?}, not {expected:?}; measure again")]
+    Foreign { found: String, expected: String },
 }
 
 impl Error {

@@ -55,6 +55,15 @@ impl<P> Graph<P> {
             .first()
     }
 
+    /// A flag for [`Builder::when`], which `holds` decides from the parameters of each encoding.
+    pub fn condition(
+        &mut self,
+        label: &str,
+        holds: impl Fn(&P) -> bool + WasmNotSendSync + 'static,
+    ) -> Param<u32> {
+        self.uniform(label, move |parameters| holds(parameters).into())
+    }
+
     /// Orders the work, and creates its memory and pipelines. If that fails, all of them are released.
     pub fn compile(self) -> Result<Plan<P>> {
         self.compile_with(Options::default())

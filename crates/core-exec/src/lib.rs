@@ -15,16 +15,22 @@
 
 mod builder;
 mod capabilities;
+mod conditions;
 mod context;
 mod declare;
 mod error;
 mod graph;
 mod handles;
+mod history;
 mod link;
 mod nodes;
+mod observe;
 mod operand;
 mod plan;
+mod readback;
+mod report;
 mod transfer;
+mod tuning;
 mod wgsl;
 
 pub use builder::{Builder, Contributor, Nodes};
@@ -32,15 +38,26 @@ pub use bytemuck;
 pub use capabilities::{Capabilities, device_descriptor};
 pub use context::Context;
 pub use declare::{Layout, PingPong, TextureInfo};
-pub use error::{Error, Result, ShaderError};
-pub use gpu_core_graph::{self as core_graph, Aspect, Format, Label, Options, Scalar, Schedule, Usage};
+pub use error::{Error, ProfileError, Result, ShaderError};
+pub use gpu_core_graph::{
+    self as core_graph, Aspect, Budget, BudgetController, Completeness, Cost, Format, Label, Mark, Options,
+    Pace, Priority, Publication, Response, Scalar, Schedule, Step, StepPlan, Usage,
+};
 pub use graph::Graph;
 pub use handles::{Any, Function, INVALID, Len, MAX_ROW_BYTES, MAX_ROWS, Param, Row, Rows, Texture};
+pub use history::{BufferHistory, History, TextureHistory};
 pub use nodes::{
     Command, CommandBuffer, Commands, Depth, Dispatch, DispatchCommandBuffer, Draw, DrawCommandBuffer,
     DrawIndexed, Grid, Kernel, Map, Raw, Render, Target,
 };
+pub use observe::{
+    ConditionOutcome, Encoding, GpuTimes, GraphSnapshot, Inspector, Instruments, NodeSnapshot, NodeTiming,
+    PendingTimings, Registration, Summary, Times, Timings,
+};
 pub use operand::{Binding, Window};
-pub use plan::{BufferRange, Overrides, Plan, Resources, Values};
+pub use plan::{BufferRange, Execution, Need, Overrides, Plan, Preflight, PreflightNode, Resources, Values};
+pub use readback::{Mapped, ReadbackRing, Ticket};
+pub use report::Report;
+pub use tuning::{Autotuner, Choice, ChoiceReason, Measurement};
 pub use wgpu;
 pub use wgsl::{CheckedVariant, Define, Shader, check_variants, for_browser};

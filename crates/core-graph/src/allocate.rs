@@ -6,7 +6,7 @@ use std::{
     ops::RangeInclusive,
 };
 
-use crate::{Graph, NodeId, ResourceId, Storage, TextureShape, Usages};
+use crate::{Graph, NodeId, ResourceId, Storage, TextureShape, Usages, order::Order};
 
 /// A buffer takes a free one at most this many times its size. Otherwise a counter could occupy
 /// the room that the next large transient needs.
@@ -14,6 +14,13 @@ const MAX_SLACK: u64 = 8;
 
 /// Below this size, the slack does not matter.
 const SMALL_BYTES: u64 = 512;
+
+/// Writing a buffer that an earlier node used takes a barrier, which would split a wave. So a wave's
+/// transients get buffers of their own, up to this much memory in a graph.
+const OVERLAP_BYTES: u64 = 8 << 20;
+
+/// What such a buffer counts as at least, since each takes time to create.
+const OVERLAP_GRAIN_BYTES: u64 = 16 << 10;
 
 /// One physical buffer or texture that the graph owns.
 #[derive(Clone, Debug)]
@@ -68,8 +75,13 @@ pub(crate) struct Placement {
 }
 
 /// Sweeps the schedule, giving each transient the free allocation that fits it best.
-pub(crate) fn place(graph: &Graph, order: &[NodeId], reuse: bool) -> (Vec<Placement>, Vec<Allocation>) {
-    let mut placements = lifetimes(graph, order);
+pub(crate) fn place(graph: &Graph, order: &Order, reuse: bool) -> (Vec<Placement>, Vec<Allocation>) {
+    let mut placements = lifetimes(graph, &order.nodes);
+    let wave_start = |position: usize| {
+        let wave = order.waves.get(order.waves.partition_point(|wave| wave.end <= position));
+        wave.map_or(position, |wave| wave.start.min(position))
+    };
+    let mut overlap_bytes = OVERLAP_BYTES;
     let mut arrivals: Vec<_> = (graph.resources.iter().zip(&placements).enumerate())
         .filter_map(|(index, (resource, placement))| {
             let first = match (resource.storage, &placement.lifetime) {
@@ -86,8 +98,9 @@ pub(crate) fn place(graph: &Graph, order: &[NodeId], reuse: bool) -> (Vec<Placem
     // (last use, allocation, its present resident)
     let mut busy = BinaryHeap::<Reverse<(usize, usize, usize)>>::new();
     for (first, Reverse(size_bytes), index) in arrivals {
+        let start = wave_start(first);
         while let Some(&Reverse((last, allocation, resident))) = busy.peek()
-            && last < first
+            && last < start
         {
             busy.pop();
             let pool = free.entry(graph.resources[resident].texture).or_default();
@@ -95,7 +108,13 @@ pub(crate) fn place(graph: &Graph, order: &[NodeId], reuse: bool) -> (Vec<Placem
         }
         let (resource, placement) = (&graph.resources[index], &mut placements[index]);
         let shares = reuse && resource.storage == Storage::Transient;
-        let pool = free.get_mut(&resource.texture).filter(|_| shares);
+        let mut pool = free.get_mut(&resource.texture).filter(|pool| shares && !pool.is_empty());
+        if pool.is_some()
+            && first > start
+            && let Some(left) = overlap_bytes.checked_sub(size_bytes.max(OVERLAP_GRAIN_BYTES))
+        {
+            (overlap_bytes, pool) = (left, None);
+        }
         let chosen = pool.and_then(|pool| take_best_fit(pool, size_bytes)).unwrap_or_else(|| {
             allocations.push(Allocation { residents: Vec::new(), size_bytes, usages: Usages::default() });
             allocations.len() - 1

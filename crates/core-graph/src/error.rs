@@ -33,6 +33,15 @@ pub enum Error {
     )]
     ReadBeforeWrite { node: Label, resource: Label, part: String },
 
+    #[error(
+        "node `{node}` reads {part} of transient `{resource}`, which is written only under condition \
+         `{condition}`; read it under that condition, or fill it first"
+    )]
+    ConditionalRead { node: Label, resource: Label, part: String, condition: Label },
+
+    #[error("`{setting}` is {found}, but must be {expected}")]
+    Setting { setting: &'static str, found: String, expected: &'static str },
+
     #[error("dependency cycle: {}; remove one of the explicit dependencies", Cycle(steps))]
     Cycle { steps: Vec<CycleStep> },
 }

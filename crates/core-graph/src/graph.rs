@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::{
-    Aspect, Error, Format, Label, Node, NodeId, Region, Resource, ResourceId, Storage, TextureShape,
+    Aspect, Cost, Error, Format, Label, Node, NodeId, Region, Resource, ResourceId, Storage, TextureShape,
     TextureView, View,
 };
 
@@ -18,6 +18,8 @@ pub struct Graph {
     pub(crate) nodes: Vec<Node>,
     /// (predecessor, node)
     pub(crate) explicit: Vec<(NodeId, NodeId)>,
+    /// The transients that were exported, in that order.
+    exports: Vec<usize>,
 }
 
 /// A state that [`Graph::rewind`] can return to.
@@ -26,6 +28,7 @@ pub struct Checkpoint {
     resources: usize,
     nodes: usize,
     explicit: usize,
+    exports: usize,
 }
 
 impl Default for Graph {
@@ -39,7 +42,7 @@ impl Graph {
     pub fn new() -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, resources: Vec::new(), nodes: Vec::new(), explicit: Vec::new() }
+        Self { id, resources: Vec::new(), nodes: Vec::new(), explicit: Vec::new(), exports: Vec::new() }
     }
 
     /// Tells this graph from the others in the process.
@@ -90,6 +93,7 @@ impl Graph {
     pub fn export(&mut self, resource: ResourceId) -> Result<(), Error> {
         if self.resource(resource)?.storage == Storage::Transient {
             self.resources[resource.index()].storage = Storage::Exported;
+            self.exports.push(resource.index());
         }
         Ok(())
     }
@@ -187,6 +191,13 @@ impl Graph {
         Ok(())
     }
 
+    /// Replaces the estimate of `node`.
+    pub fn set_cost(&mut self, node: NodeId, cost: Cost) -> Result<(), Error> {
+        self.node(node)?;
+        self.nodes[node.index()].cost = Some(cost);
+        Ok(())
+    }
+
     /// Looks up a resource.
     pub fn resource(&self, id: ResourceId) -> Result<&Resource, Error> {
         self.look_up(id.graph, self.resources.get(id.index()))
@@ -216,6 +227,11 @@ impl Graph {
         &self.nodes
     }
 
+    /// The id of every node, in declaration order.
+    pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + Clone + '_ {
+        (0..self.nodes.len()).map(|index| self.node_id(index))
+    }
+
     /// The nodes declared since `checkpoint`.
     pub fn nodes_since(&self, checkpoint: Checkpoint) -> impl Iterator<Item = NodeId> + '_ {
         (checkpoint.nodes..self.nodes.len()).map(|index| self.node_id(index))
@@ -223,11 +239,19 @@ impl Graph {
 
     /// The present state.
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { resources: self.resources.len(), nodes: self.nodes.len(), explicit: self.explicit.len() }
+        Checkpoint {
+            resources: self.resources.len(),
+            nodes: self.nodes.len(),
+            explicit: self.explicit.len(),
+            exports: self.exports.len(),
+        }
     }
 
     /// Forgets what was declared since `checkpoint`. Handles made since then must not be used again.
     pub fn rewind(&mut self, checkpoint: Checkpoint) {
+        for resource in self.exports.drain(checkpoint.exports.min(self.exports.len())..) {
+            self.resources[resource].storage = Storage::Transient;
+        }
         self.resources.truncate(checkpoint.resources);
         self.nodes.truncate(checkpoint.nodes);
         self.explicit.truncate(checkpoint.explicit);

@@ -3,6 +3,7 @@
 //! A [`Graph`] is plain data: resources, and nodes that say how they use them. It means its nodes
 //! run in declaration order. [`Graph::schedule`] derives an equivalent order without the nodes
 //! whose results nobody reads, and lets transients with disjoint lifetimes share memory.
+//! [`Schedule::steps`] cuts that order into steps that each fit a [`Budget`].
 //!
 //! There is no device and no shader here. Creating the memory and recording the commands is left
 //! to `gpu-core-exec`, or to your own backend.
@@ -30,6 +31,7 @@
 //! ```
 
 mod allocate;
+mod budget;
 mod chunks;
 mod error;
 mod graph;
@@ -41,9 +43,12 @@ mod ranges;
 mod report;
 mod resource;
 mod schedule;
+mod steps;
 mod view;
+mod work;
 
 pub use allocate::{Allocation, Statistics};
+pub use budget::{Budget, BudgetController, Priority, Response};
 pub use chunks::Chunks;
 pub use error::{CycleStep, Error};
 pub use graph::{Checkpoint, Graph};
@@ -51,7 +56,9 @@ pub use hazards::{Dependency, Hazard, Reason};
 pub use node::{Node, NodeId, NodeKind, Region, Usage, Usages, Use};
 pub use resource::{Aspect, Resource, ResourceId, Storage, TextureShape, TextureView};
 pub use schedule::{Options, Schedule};
+pub use steps::{Pace, Publication, Step, StepPlan};
 pub use view::{Format, Scalar, View};
+pub use work::{Completeness, Condition, Cost, Decider, Mark, Operation};
 
 /// The name of a node, resource or operand, for people. Identity is by handle.
 pub type Label = std::sync::Arc<str>;

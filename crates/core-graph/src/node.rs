@@ -1,10 +1,10 @@
 //! Nodes and their uses of resources.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use smallvec::SmallVec;
 
-use crate::{Label, ResourceId, TextureView, View};
+use crate::{Condition, Cost, Decider, Label, Mark, Operation, ResourceId, TextureView, View};
 
 /// A node of one [`Graph`](crate::Graph).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -188,6 +188,14 @@ pub struct Node {
     pub has_side_effects: bool,
     /// Whether it only moves data, and so may read what no node has written.
     pub may_read_undefined: bool,
+    /// It runs only if all of these hold. Otherwise its outputs stay as they were, and its dependants still run.
+    pub conditions: Vec<Condition>,
+    /// An estimate of its work.
+    pub cost: Option<Cost>,
+    /// What it is a part of.
+    pub operation: Option<Arc<Operation>>,
+    /// A result that can be shown once it has run.
+    pub mark: Option<Mark>,
 }
 
 impl Node {
@@ -199,7 +207,16 @@ impl Node {
             uses: SmallVec::new(),
             has_side_effects: false,
             may_read_undefined: false,
+            conditions: Vec::new(),
+            cost: None,
+            operation: None,
+            mark: None,
         }
+    }
+
+    /// Who has the last word on whether it runs, or `None` if it always does.
+    pub fn decider(&self) -> Option<Decider> {
+        self.conditions.iter().map(|condition| condition.decider).max()
     }
 
     /// Adds a use.

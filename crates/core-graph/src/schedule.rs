@@ -1,11 +1,12 @@
 //! A graph with its order and memory decided.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use crate::{
     Allocation, Dependency, Error, Graph, NodeId, ResourceId, Statistics, Usages,
     allocate::{self, Placement},
-    hazards, liveness, order,
+    hazards, liveness,
+    order::{self, Order},
 };
 
 /// Choices for [`Graph::schedule`]. None changes a result.
@@ -26,7 +27,7 @@ impl Default for Options {
 #[derive(Debug)]
 pub struct Schedule {
     graph: Graph,
-    order: Vec<NodeId>,
+    order: Order,
     dependencies: Vec<Dependency>,
     placements: Vec<Placement>,
     allocations: Vec<Allocation>,
@@ -37,9 +38,10 @@ impl Graph {
     ///
     /// A node is dropped unless it writes a result, writes what a kept node reads, is an explicit
     /// predecessor or has side effects. Each node then runs after every earlier one that touches
-    /// an overlapping byte range or subresource, where either writes.
+    /// an overlapping byte range or subresource, where either writes. Small independent nodes are
+    /// placed together in [waves](Schedule::waves), and large ones so that transients die early.
     ///
-    /// Fails on a dependency cycle, and on reading a transient that no earlier node writes.
+    /// Fails on a dependency cycle, and on reading a transient that no earlier node is sure to write.
     pub fn schedule(self, options: Options) -> Result<Schedule, Error> {
         let live = liveness::live_nodes(&self);
         liveness::check_initialized(&self, &live)?;
@@ -58,7 +60,14 @@ impl Schedule {
 
     /// The nodes to run, in order.
     pub fn order(&self) -> &[NodeId] {
-        &self.order
+        &self.order.nodes
+    }
+
+    /// The runs of [`Self::order`] that hold several small compute nodes, none of which depends on another.
+    ///
+    /// A backend that batches a wave's barriers lets its nodes overlap.
+    pub fn waves(&self) -> &[Range<usize>] {
+        &self.order.waves
     }
 
     /// The edges between the scheduled nodes, sorted by dependent node.

@@ -14,6 +14,8 @@ pub use texture_info::TextureInfo;
 pub(crate) enum Physical {
     Buffer(wgpu::Buffer),
     Texture(wgpu::Texture),
+    /// With its width and height, which wgpu does not tell.
+    External(wgpu::ExternalTexture, [u32; 2]),
 }
 
 /// What compiling needs to know of a resource, beyond what scheduling does.
@@ -24,6 +26,18 @@ pub(crate) struct Backing {
     pub texture: Option<TextureInfo>,
     /// The persistent buffer that this one trades memory with at each encoding.
     pub twin: Option<ResourceId>,
+    pub supply: Supply,
+}
+
+/// How an import gets its binding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Supply {
+    #[default]
+    Ordinary,
+    /// With a frame id.
+    Frame,
+    /// With a frame id, as an external texture.
+    External,
 }
 
 impl Physical {

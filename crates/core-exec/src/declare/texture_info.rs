@@ -44,9 +44,14 @@ impl TextureInfo {
 
     /// About how much memory it takes.
     pub fn size_bytes(&self) -> u64 {
+        self.subresource_bytes(0..self.mips.min(32), self.layers())
+    }
+
+    pub(crate) fn subresource_bytes(&self, mips: std::ops::Range<u32>, layers: u32) -> u64 {
         let level =
             |mip| self.format.theoretical_memory_footprint(self.size.mip_level_size(mip, self.dimension));
-        (0..self.mips.min(32)).map(level).fold(0, u64::saturating_add).saturating_mul(self.samples.into())
+        let layer_bytes = mips.map(level).fold(0, u64::saturating_add) / u64::from(self.layers().max(1));
+        layer_bytes.saturating_mul(u64::from(layers) * u64::from(self.samples))
     }
 
     /// The descriptor of such a texture.

@@ -5,11 +5,11 @@ use std::{
     ops::Range,
 };
 
-use gpu_core_graph::{Aspect, Storage, TextureShape, TextureView};
+use gpu_core_graph::{Aspect, Node, NodeKind, ResourceId, Storage, TextureShape, TextureView, Usage};
 use wgpu::TextureDimension;
 
-use super::{Backing, Physical, TextureInfo};
-use crate::{Builder, Error, Result, Texture};
+use super::{Backing, Physical, Supply, TextureInfo};
+use crate::{Builder, Error, Result, Texture, link::Slot, nodes::Work};
 
 impl Builder {
     /// The caller's `texture`. An encoding may [override](crate::Overrides) it with one like it.
@@ -20,6 +20,65 @@ impl Builder {
     /// A texture that each encoding supplies in its [`Overrides`](crate::Overrides).
     pub fn input_texture(&mut self, label: &str, info: TextureInfo) -> Result<Texture> {
         self.add_texture(label, Storage::Imported, info, None)
+    }
+
+    /// A texture, such as a swapchain's, that each encoding supplies with a new [frame id](crate::Overrides::frame).
+    pub fn frame_texture(&mut self, label: &str, info: TextureInfo) -> Result<Texture> {
+        self.supplied_texture(label, info, Supply::Frame)
+    }
+
+    /// A video frame of this size, which each encoding [supplies](crate::Overrides::external) with a new frame id.
+    ///
+    /// Render nodes can sample it as a `texture_external`, and nothing else can use it.
+    pub fn external_texture(&mut self, label: &str, width: u32, height: u32) -> Result<Texture> {
+        let is_browser = self.context.device().adapter_info().backend == wgpu::Backend::BrowserWebGpu;
+        if !is_browser && !self.capabilities().features.contains(wgpu::Features::EXTERNAL_TEXTURE) {
+            return Err(Error::MissingFeature { what: format!("`{label}`"), feature: "EXTERNAL_TEXTURE" });
+        }
+        self.supplied_texture(
+            label,
+            TextureInfo::new_2d(width, height, wgpu::TextureFormat::Rgba8Unorm),
+            Supply::External,
+        )
+    }
+
+    fn supplied_texture(&mut self, label: &str, info: TextureInfo, supply: Supply) -> Result<Texture> {
+        let texture = self.input_texture(label, info)?;
+        let resource = self.texture_view(texture)?.0.texture;
+        self.backings[resource.index()].supply = supply;
+        Ok(texture)
+    }
+
+    fn is_external(&self, resource: ResourceId) -> bool {
+        self.backings.get(resource.index()).is_some_and(|backing| backing.supply == Supply::External)
+    }
+
+    /// Refuses any use of an external texture but sampling it in a draw, and any other texture in its place.
+    pub(crate) fn check_external_textures(&self, node: &Node, work: &Work) -> Result<()> {
+        let refused =
+            |resource: ResourceId, reason| Err(self.invalid(&self.core.resource(resource)?.label, reason));
+        let mut external = node.uses.iter().filter(|used| self.is_external(used.region.resource()));
+        if let Some(used) =
+            external.find(|used| node.kind != NodeKind::Render || used.usage != Usage::Sampled)
+        {
+            return refused(
+                used.region.resource(),
+                "is an external texture, which only a render node can use, by sampling it",
+            );
+        }
+        for ((_, entry), slot) in
+            work.linked().iter().flat_map(|linked| linked.program.linkage.layout.iter().zip(&linked.slots))
+        {
+            if let Slot::Texture(view, _) = slot
+                && self.is_external(view.texture) != (entry.ty == wgpu::BindingType::ExternalTexture)
+            {
+                return refused(
+                    view.texture,
+                    "must be bound to a `texture_external` if, and only if, it is from `external_texture`",
+                );
+            }
+        }
+        Ok(())
     }
 
     /// A scratch texture, undefined until a node writes or clears it in each encoding.
@@ -44,6 +103,12 @@ impl Builder {
         let (whole, info) = self.texture_view(texture)?;
         let view = TextureView { texture: whole.texture, aspect, mips, layers };
         self.core.check_texture_view(&view)?;
+        if self.is_external(view.texture) {
+            return Err(self.invalid(
+                &self.core.resource(view.texture)?.label,
+                "is an external texture, which has no subresources",
+            ));
+        }
         let has_aspect = match aspect {
             Aspect::All => true,
             Aspect::Depth => info.format.has_depth_aspect(),
@@ -105,7 +170,7 @@ impl Builder {
             graph.backings.push(Backing {
                 default: default.cloned().map(Physical::Texture),
                 texture: Some(info),
-                twin: None,
+                ..Backing::default()
             });
             Ok(graph.push_texture(view))
         })

@@ -9,6 +9,9 @@ use crate::{Builder, Len, Result, Rows, operand::Argument};
 /// With a count, workgroups past it start only to leave. This many fill a large GPU, and leave in about 2 µs.
 const MAX_COUNTED_GROUPS: u32 = 2048;
 
+/// Slices of one kernel may each depend on all those of another, so their number is bounded.
+const MAX_SLICES: u32 = 1024;
+
 /// How some rows are dealt to dispatches and workgroups.
 ///
 /// A kernel makes its own. Kernels that must agree, such as one that leaves a value for each
@@ -43,6 +46,26 @@ impl Grid {
 }
 
 impl Builder {
+    /// Cuts the work that `declare` adds into slices of at most `max_rows`, so that no node breaks a [`Budget`](crate::Budget).
+    ///
+    /// Slices are the [pieces](crate#tiles-and-pieces) that chunks make, so results are the same as for
+    /// chunked operands. A slice is a whole number of tiles, at least one, and grows if a kernel would
+    /// have more than 1,024. The innermost call wins, and `u32::MAX` turns slicing off.
+    pub fn sliced<T>(&mut self, max_rows: u32, declare: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if max_rows == 0 {
+            return Err(self.invalid("max_rows", "is 0, but a slice needs at least one row"));
+        }
+        let outer = std::mem::replace(&mut self.slice_rows, Some(max_rows).filter(|&rows| rows < u32::MAX));
+        let result = self.transaction(declare);
+        self.slice_rows = outer;
+        result
+    }
+
+    /// The most rows that one node should take, within [`Self::sliced`].
+    pub fn slice_rows(&self) -> Option<u32> {
+        self.slice_rows
+    }
+
     /// Cuts `len` rows wherever one of the row-aligned `operands` needs it.
     ///
     /// Each piece gets a workgroup for every `tile_rows`, up to `max_groups`.
@@ -68,9 +91,14 @@ impl Builder {
             most = most.min(MAX_COUNTED_GROUPS);
         }
         let mut grid = Grid { len, tile_rows, pieces: SmallVec::new() };
+        let slice_rows = self.slice_rows.map_or(u32::MAX, |rows| {
+            let fewest_tiles = len.capacity.div_ceil(tile_rows).div_ceil(MAX_SLICES).max(1);
+            (rows / tile_rows).max(fewest_tiles).saturating_mul(tile_rows)
+        });
         let mut start = 0;
         while start < len.capacity || grid.pieces.is_empty() {
             let end = self.arguments_reach(arguments, start).max(start + 1).min(len.capacity);
+            let end = end.min(start.saturating_add(slice_rows));
             let groups = (end - start).div_ceil(tile_rows).min(most).max(1);
             grid.pieces.push((start..end, grid.groups()..grid.groups() + groups));
             start = end;

@@ -1,8 +1,8 @@
 //! Compute shaders as nodes.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
-use gpu_core_graph::{Format, Node, NodeKind, Usage};
+use gpu_core_graph::{Cost, Format, Node, NodeId, NodeKind, Operation, Usage};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Dispatch, Grid, Size, Work, invocation_methods};
@@ -24,6 +24,9 @@ pub struct Kernel<'a> {
     max_groups: u32,
     in_place: bool,
     may_read_undefined: bool,
+    /// Its name and variant.
+    operation: Option<(&'a str, &'a str)>,
+    estimate: Option<Box<dyn FnOnce(&mut Cost) + 'a>>,
 }
 
 enum Launch {
@@ -46,6 +49,8 @@ impl Builder {
             max_groups: u32::MAX,
             in_place: false,
             may_read_undefined: false,
+            operation: None,
+            estimate: None,
         }
     }
 
@@ -116,17 +121,58 @@ impl<'a> Kernel<'a> {
         Self { in_place: true, ..self }
     }
 
+    /// Names it as one variant of an operation, which an [`Autotuner`](crate::Autotuner) then learns the time of.
+    pub fn operation(self, name: &'a str, variant: &'a str) -> Self {
+        Self { operation: Some((name, variant)), ..self }
+    }
+
+    /// Corrects its work estimate, which `change` gets for all pieces together.
+    ///
+    /// By default the invocations are the capacity of its rows, and it touches each bound byte once.
+    pub fn estimate(self, change: impl FnOnce(&mut Cost) + 'a) -> Self {
+        Self { estimate: Some(Box::new(change)), ..self }
+    }
+
     pub(crate) fn may_read_undefined(self, may_read_undefined: bool) -> Self {
         Self { may_read_undefined, ..self }
     }
 
     /// Checks the bindings and adds the kernel to the graph.
     pub fn dispatch(self) -> Result<Nodes> {
-        let Self { graph, invocation, label, launch, max_groups, in_place, may_read_undefined } = self;
+        let Self {
+            graph,
+            invocation,
+            label,
+            launch,
+            max_groups,
+            in_place,
+            may_read_undefined,
+            operation,
+            estimate,
+        } = self;
         let added = graph.track(|graph| {
             graph.scope(label, |graph| {
-                Kernel { graph, invocation, label, launch, max_groups, in_place, may_read_undefined }
-                    .dispatch_in_scope()
+                if let Some((name, variant)) = operation {
+                    let parent = graph.operation.take();
+                    graph.operation = Some(Arc::new(Operation {
+                        name: name.into(),
+                        variant: Some(variant.into()),
+                        size: None,
+                        parent,
+                    }));
+                }
+                Kernel {
+                    graph,
+                    invocation,
+                    label,
+                    launch,
+                    max_groups,
+                    in_place,
+                    may_read_undefined,
+                    operation,
+                    estimate,
+                }
+                .dispatch_in_scope()
             })
         });
         added.map(|((), nodes)| nodes)
@@ -141,7 +187,9 @@ impl<'a> Kernel<'a> {
             _ => None,
         };
         let len = graph.work_len(&interface, &arguments, over)?;
-        let mut staging = graph.prepare(&interface, &arguments, len.unwrap_or(0.into()), self.in_place)?;
+        let given = if let Launch::Grid(grid) = &self.launch { Some(grid) } else { None };
+        let mut staging =
+            graph.prepare(&interface, &arguments, len.unwrap_or(0.into()), self.in_place, given)?;
         let add = |graph: &mut Builder, staging: &mut Staging, suffix: Option<usize>, piece: &Piece, size| {
             let scope = graph.scope_label();
             let label = suffix.map_or(scope.clone(), |piece| format!("{scope}[{piece}]").into());
@@ -151,7 +199,12 @@ impl<'a> Kernel<'a> {
             if let Size::Indirect(command) = size {
                 node = node.with("command", command, Usage::Indirect);
             }
-            graph.push_node(node, Work::Dispatch(linked, size)).map(drop)
+            node.cost = Some(graph.dispatch_cost(&node, &interface, piece, size));
+            graph.push_node(node, Work::Dispatch(linked, size))
+        };
+        let finish = |graph: &mut Builder, staging: Staging, pieces: &[NodeId]| {
+            self.estimate.map_or(Ok(()), |change| graph.revise_costs(pieces, change))?;
+            staging.finish(graph)
         };
 
         let grid = match (self.launch, interface.tile_rows(), len) {
@@ -178,14 +231,14 @@ impl<'a> Kernel<'a> {
                     "workgroups along one axis",
                     advice,
                 )?;
-                add(graph, &mut staging, None, &Piece::whole(), Size::Direct(groups))?;
-                return staging.finish(graph);
+                let node = add(graph, &mut staging, None, &Piece::whole(), Size::Direct(groups))?;
+                return finish(graph, staging, &[node]);
             }
             (Launch::Indirect(command), None, None) => {
                 graph.check_has_row(graph.known(command.id)?)?;
                 let command = graph.command_operand("command", command.row(), Usage::Indirect, &staging)?;
-                add(graph, &mut staging, None, &Piece::whole(), Size::Indirect(command))?;
-                return staging.finish(graph);
+                let node = add(graph, &mut staging, None, &Piece::whole(), Size::Indirect(command))?;
+                return finish(graph, staging, &[node]);
             }
             (Launch::Inferred, None, None) => {
                 return Err(graph.invalid("workgroups", "is missing; say how many to start"));
@@ -208,6 +261,7 @@ impl<'a> Kernel<'a> {
 
         let sweeps = graph.list_sweeps(&interface, &arguments);
         let mut carries: SmallVec<[_; 2]> = SmallVec::new();
+        let mut nodes: SmallVec<[_; 2]> = SmallVec::new();
         for (index, (rows, groups)) in grid.pieces.iter().enumerate() {
             graph.pass_carries(&interface, &mut carries, index + 1 < grid.pieces.len())?;
             for (sweep, list_rows) in sweeps.iter().enumerate() {
@@ -219,10 +273,16 @@ impl<'a> Kernel<'a> {
                     list_rows: list_rows.clone(),
                     carries: &carries,
                 };
-                add(graph, &mut staging, suffix, &piece, Size::Direct([groups.end - groups.start, 1, 1]))?;
+                nodes.push(add(
+                    graph,
+                    &mut staging,
+                    suffix,
+                    &piece,
+                    Size::Direct([groups.end - groups.start, 1, 1]),
+                )?);
             }
         }
-        staging.finish(graph)
+        finish(graph, staging, &nodes)
     }
 }
 

@@ -2,12 +2,14 @@
 
 mod attachments;
 mod commands;
+mod estimate;
 mod grid;
 mod kernel;
 mod map;
 mod prepare;
 mod raw;
 mod render;
+mod transfers;
 
 pub(crate) use attachments::Attachments;
 pub use attachments::{Depth, Target};
@@ -29,6 +31,8 @@ pub(crate) enum Work {
     Dispatch(Linked, Size<3>),
     Draw(Box<DrawWork>),
     Raw(Box<dyn Prepare>, Attachments),
+    /// Nothing: the node only marks a result.
+    Mark,
 }
 
 pub(crate) struct DrawWork {
@@ -76,13 +80,13 @@ impl Work {
         match self {
             Self::Dispatch(linked, _) => Some(linked),
             Self::Draw(draw) => Some(&draw.linked),
-            Self::Raw(..) => None,
+            Self::Raw(..) | Self::Mark => None,
         }
     }
 
     pub fn attachments(&self) -> Option<&Attachments> {
         match self {
-            Self::Dispatch(..) => None,
+            Self::Dispatch(..) | Self::Mark => None,
             Self::Draw(draw) => Some(&draw.attachments),
             Self::Raw(_, attachments) => Some(attachments),
         }

@@ -3,7 +3,7 @@
 use gpu_core_graph::Usage;
 
 use crate::{
-    Builder, Len, Result, Rows,
+    Builder, Grid, Len, Result, Rows,
     link::Staging,
     operand::{Argument, Footprint},
     wgsl::{Interface, PortKind},
@@ -17,6 +17,7 @@ impl Builder {
         arguments: &[Argument],
         len: Len,
         in_place: bool,
+        grid: Option<&Grid>,
     ) -> Result<Staging> {
         self.store_unwieldy(arguments)?;
         let mut footprints = self.shader_footprints(interface, arguments, len);
@@ -31,7 +32,15 @@ impl Builder {
         if stored_any {
             footprints = self.shader_footprints(interface, arguments, len);
         }
-        let carries = interface.ports.iter().filter(|port| port.kind == PortKind::Carry).count();
+        // A lone piece binds no carry.
+        let has_pieces = || match grid {
+            Some(grid) => grid.pieces() > 1,
+            None => {
+                self.arguments_reach(arguments, 0).min(self.slice_rows.unwrap_or(u32::MAX)) < len.capacity
+            }
+        };
+        let carries =
+            interface.ports.iter().filter(|port| port.kind == PortKind::Carry && has_pieces()).count();
         let room = (self.capabilities().limits.max_storage_buffers_per_shader_stage as usize)
             .saturating_sub(2 * carries);
         while footprints.len() > room

@@ -1,6 +1,6 @@
 //! Existing wgpu code as nodes.
 
-use gpu_core_graph::{Node, NodeKind, Usage};
+use gpu_core_graph::{Cost, Node, NodeKind, Usage};
 use wgpu::WasmNotSendSync;
 
 use super::{Attachments, Depth, Target, Work};
@@ -37,6 +37,7 @@ pub struct Raw<'a> {
     textures: Vec<(Texture, Usage)>,
     attachments: Attachments,
     has_side_effects: bool,
+    cost: Option<Cost>,
 }
 
 macro_rules! callbacks {
@@ -69,6 +70,7 @@ impl Builder {
             textures: Vec::new(),
             attachments: Attachments::default(),
             has_side_effects: false,
+            cost: None,
         }
     }
 }
@@ -101,6 +103,11 @@ impl Raw<'_> {
     /// Keeps the node even if the graph sees no use for what it writes.
     pub fn side_effects(self) -> Self {
         Self { has_side_effects: true, ..self }
+    }
+
+    /// Gives upper bounds for its work. Without them a budget takes it for free, and a strict preflight fails.
+    pub fn estimate(self, cost: Cost) -> Self {
+        Self { cost: Some(cost), ..self }
     }
 
     /// Adds a node that records into a compute pass, which it may share with its neighbours.
@@ -143,9 +150,9 @@ impl Raw<'_> {
     }
 
     fn add(self, kind: NodeKind, prepare: impl Prepare + 'static) -> Result<Nodes> {
-        let Self { graph, label, buffers, textures, attachments, has_side_effects } = self;
+        let Self { graph, label, buffers, textures, attachments, has_side_effects, cost } = self;
         let declare = |graph: &mut Builder| {
-            let mut node = Node { has_side_effects, ..Node::new(graph.scope_label().clone(), kind) };
+            let mut node = Node { has_side_effects, cost, ..Node::new(graph.scope_label().clone(), kind) };
             for (rows, usage) in buffers {
                 let label = graph.known_rows(rows)?.label.clone();
                 if graph.store(rows)?.id != rows.id || (usage.writes() && !graph.is_writable(rows.id)) {

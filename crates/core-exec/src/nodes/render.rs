@@ -94,13 +94,20 @@ impl<'a> Render<'a> {
                     "is writable, but a draw can only read its bindings; use a raw node",
                 ));
             }
-            let mut staging = graph.prepare(&interface, &arguments, 0.into(), false)?;
+            let mut staging = graph.prepare(&interface, &arguments, 0.into(), false, None)?;
             let mut node = Node::new(graph.scope_label().clone(), NodeKind::Render);
             let state = attachments.declare(graph, &mut node, primitive)?;
             let counts = if indices.is_some_and(|indices| indices.capacity() == 0) {
                 Counts::Lens(0.into(), 0.into())
             } else {
                 counts
+            };
+            // Only the GPU knows the size of an indirect draw.
+            let vertices = match counts {
+                Counts::Lens(vertices, instances) => {
+                    u64::from(vertices.capacity) * u64::from(instances.capacity)
+                }
+                Counts::Command(_) => indices.map_or(0, |indices| indices.capacity().into()),
             };
             let size = match counts {
                 Counts::Lens(
@@ -127,6 +134,7 @@ impl<'a> Render<'a> {
                 &Piece::whole(),
                 Some(state),
             )?;
+            node.cost = Some(graph.command_cost(&node, vertices));
             graph.push_node(node, Work::Draw(Box::new(DrawWork { linked, attachments, indices, size })))
         };
         Ok(graph.track(|graph| graph.scope(label, declare))?.1)

@@ -93,7 +93,7 @@ impl Builder {
             let (label, rows) = (operand.label.clone(), Rows::new(id, operand.len, operand.format));
             // The kernel that stores it must not choose to store it first.
             self.operands[id.index as usize].is_lazy = false;
-            let stored = self.stored_copy(label, rows);
+            let stored = self.as_declared(id, |graph| graph.stored_copy(label, rows));
             self.operands[id.index as usize].is_lazy = true;
             let source = self.operand(stored?.id).source.clone();
             let lazy = std::mem::replace(&mut self.operands[id.index as usize].source, source);

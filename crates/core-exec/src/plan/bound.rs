@@ -28,18 +28,19 @@ pub(super) struct Bound {
 }
 
 impl<P> Plan<P> {
-    /// Puts the objects for these bindings first in `self.bound`. If it fails, nothing has changed.
-    pub(super) fn bind(&mut self, overrides: &Overrides, is_odd: bool) -> Result<()> {
+    /// Puts the objects for these bindings first in `self.bound`, and returns whether they are new.
+    /// If it fails, nothing has changed.
+    pub(super) fn bind(&mut self, overrides: &Overrides, is_odd: bool) -> Result<bool> {
         let selection = Selection { imports: overrides.select(&self.frozen, &self.memory)?, is_odd };
         if let Some(position) = self.bound.iter().position(|bound| bound.selection == selection) {
             self.bound[..=position].rotate_right(1);
-            return Ok(());
+            return Ok(false);
         }
         self.memory.check(&self.frozen, &selection.imports)?;
         let bound = self.frozen.context.catching(&self.frozen.label, || self.create_bound(selection))??;
         self.bound.insert(0, bound);
         self.bound.truncate(REMEMBERED_SETS << usize::from(self.memory.has_twins));
-        Ok(())
+        Ok(true)
     }
 
     fn create_bound(&self, selection: Selection) -> Result<Bound> {
@@ -96,9 +97,10 @@ impl<P> Plan<P> {
                     })
                 }
                 Ingredient::Block(place) => wgpu::BindingResource::Buffer(self.constants.binding(*place)?),
-                Ingredient::Texture(..) => {
-                    wgpu::BindingResource::TextureView(views.next().ok_or_else(missing)?)
-                }
+                Ingredient::Texture(place, ..) => match physical(*place) {
+                    Some(Physical::External(texture, _)) => wgpu::BindingResource::ExternalTexture(texture),
+                    _ => wgpu::BindingResource::TextureView(views.next().ok_or_else(missing)?),
+                },
                 Ingredient::Sampler(sampler) => wgpu::BindingResource::Sampler(sampler),
             };
             Ok(wgpu::BindGroupEntry { binding: *binding, resource })

@@ -1,13 +1,11 @@
-//! Recording a plan into the caller's encoder.
+//! Checking one encoding, and then recording it into the caller's encoder.
 
-use gpu_core_graph::{NodeKind, View};
+use std::ops::Range;
 
-use super::{Overrides, Plan, Values, bound::Bound, steps::Step};
+use super::{Overrides, Plan, record::Recording};
 use crate::{
-    Result,
-    capabilities::MAX_IMMEDIATE_WORDS,
-    link::{Linked, Pipeline},
-    nodes::{Attachments, DrawWork, Recorder, Size, Work},
+    Encoding, Error, GpuTimes, Instruments, PendingTimings, Report, Result, Timings,
+    observe::{Stopwatch, Timer},
 };
 
 impl<P> Plan<P> {
@@ -27,18 +25,9 @@ impl<P> Plan<P> {
         parameters: &P,
         overrides: &Overrides,
     ) -> Result<()> {
-        let uniforms = self.uniforms.evaluate(parameters);
-        self.frozen.count_limits.iter().try_for_each(|limit| limit.check(uniforms[limit.word as usize]))?;
-        self.bind(overrides, self.memory.has_twins && self.latest.is_some() && !self.is_odd())?;
-
-        self.constants.stage(encoder, &uniforms);
-        Recording {
-            plan: self,
-            bound: &self.bound[0],
-            values: Values { frozen: &self.frozen, uniforms: &uniforms },
-        }
-        .record(encoder, &self.steps.steps);
-        self.latest = Some(uniforms);
+        let stopwatch = Stopwatch::start_if(true);
+        self.begin(parameters, overrides)?;
+        self.record(encoder, 0..self.steps.steps.len(), stopwatch);
         Ok(())
     }
 
@@ -49,11 +38,141 @@ impl<P> Plan<P> {
 
     /// [`Self::submit`], with other bindings for some imports.
     pub fn submit_with(&mut self, parameters: &P, overrides: &Overrides) -> Result<()> {
+        self.submitting(|plan, encoder| plan.encode_with(encoder, parameters, overrides))
+    }
+
+    pub(super) fn submitting<T>(
+        &mut self,
+        encode: impl FnOnce(&mut Self, &mut wgpu::CommandEncoder) -> Result<T>,
+    ) -> Result<T> {
         let (context, label) = (self.context().clone(), self.frozen.label.clone());
         let mut encoder =
             context.device().create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some(&label) });
-        self.encode_with(&mut encoder, parameters, overrides)?;
-        context.catching(&label, || drop(context.queue().submit([encoder.finish()])))
+        let encoded = encode(self, &mut encoder)?;
+        context.catching(&label, || drop(context.queue().submit([encoder.finish()]))).map(|()| encoded)
+    }
+
+    /// Sets what later encodings measure and annotate. GPU times need the device's `TIMESTAMP_QUERY`.
+    pub fn instrument(&mut self, instruments: impl Into<Instruments>) -> Result<()> {
+        let instruments = instruments.into();
+        if instruments.gpu_times != self.instruments.gpu_times {
+            let timer = |spans| Timer::new(&self.frozen.context, &self.frozen.label, spans).map(Some);
+            self.timer = match instruments.gpu_times {
+                GpuTimes::Off => None,
+                GpuTimes::Total => timer(1)?,
+                GpuTimes::Nodes => timer(self.steps.steps.len())?,
+            };
+        }
+        self.instruments = instruments;
+        Ok(())
+    }
+
+    /// What the latest encoding or step recorded.
+    pub fn encoding(&self) -> &Encoding {
+        &self.encoding
+    }
+
+    /// The GPU times of the latest encoding or step, to read after submitting it.
+    ///
+    /// There are none unless they were [asked for](Self::instrument), or while those of 32 earlier
+    /// encodings are still unread or running.
+    pub fn take_timings(&mut self) -> Option<PendingTimings> {
+        self.timings.take()
+    }
+
+    /// Submits the graph `runs` times, and reports each node's median GPU time. The report prints as a table.
+    ///
+    /// ```
+    /// # use gpu_core_exec::{Context, Graph, wgpu::Features};
+    /// # let gpu = Context::request_blocking()?;
+    /// # if !gpu.capabilities().features.contains(Features::TIMESTAMP_QUERY) { return Ok(()) }
+    /// let mut graph = Graph::<()>::new(&gpu, "clear");
+    /// let rows = graph.persistent::<u32>("rows", 1 << 16)?;
+    /// graph.fill(rows, 0)?;
+    /// println!("{}", graph.compile()?.profile(&(), 5)?);
+    /// # Ok::<(), gpu_core_exec::Error>(())
+    /// ```
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn profile(&mut self, parameters: &P, runs: u32) -> Result<Report> {
+        pollster::block_on(self.profile_async(parameters, &Overrides::new(), runs))
+    }
+
+    /// [`Self::profile`], with other bindings for some imports, and without blocking. `runs` is from 1 to 32.
+    pub async fn profile_async(
+        &mut self,
+        parameters: &P,
+        overrides: &Overrides,
+        runs: u32,
+    ) -> Result<Report> {
+        if !(1..=32).contains(&runs) {
+            return Err(Error::invalid(
+                &self.frozen.label,
+                "runs",
+                format!("is {runs}, but must be from 1 to 32"),
+            ));
+        }
+        let own = Timer::new(&self.frozen.context, &self.frozen.label, self.steps.steps.len())?;
+        let before = (self.timer.replace(own), self.instruments);
+        self.instruments.gpu_times = GpuTimes::Nodes;
+        let pending: Result<Vec<_>> = (0..runs)
+            .map(|_| self.submit_with(parameters, overrides).map(|()| self.take_timings()))
+            .collect();
+        (self.timer, self.instruments) = before;
+        let mut all = Vec::new();
+        for timings in pending?.into_iter().flatten() {
+            all.push(timings.read_async().await?);
+        }
+        Timings::median(all).iter().try_fold(self.report(), Report::with_timings)
+    }
+
+    /// Checks and freezes the parameters and bindings of one run. If it fails, nothing has changed.
+    pub(super) fn begin(&mut self, parameters: &P, overrides: &Overrides) -> Result<()> {
+        if self.execution.strong_count() > 0 {
+            return Err(Error::Busy { graph: self.frozen.label.clone() });
+        }
+        let uniforms = self.uniforms.evaluate(parameters);
+        self.frozen.count_limits.iter().try_for_each(|limit| limit.check(uniforms[limit.word as usize]))?;
+        let frame = overrides.frame_after(&self.frozen, self.latest_frame)?;
+        let swaps = self.memory.has_twins && self.progress == Progress::Finished;
+        self.has_new_bindings = self.bind(overrides, self.is_odd() != swaps)?;
+        (self.latest, self.latest_frame) = (Some(uniforms), frame);
+        if self.progress == Progress::Finished {
+            self.progress = Progress::Unstarted;
+        }
+        Ok(())
+    }
+
+    /// Records these positions of the schedule, for the run that was begun last.
+    pub(super) fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        nodes: Range<usize>,
+        stopwatch: Stopwatch,
+    ) {
+        let uniforms = self.latest.as_deref().unwrap_or_default();
+        if nodes.start == 0 {
+            self.constants.stage(encoder, uniforms);
+            // A kernel may have left its bookkeeping for a later one to tidy, which never ran.
+            if self.progress == Progress::Midway {
+                self.memory.workspaces(&self.frozen).for_each(|buffer| encoder.clear_buffer(buffer, 0, None));
+            }
+        }
+        self.progress =
+            if nodes.end == self.steps.steps.len() { Progress::Finished } else { Progress::Midway };
+        self.timings = None;
+        let mut encoding = std::mem::take(&mut self.encoding);
+        encoding.conditions.clear();
+        encoding.node_cpu_times.clear();
+        encoding = Encoding {
+            graph: Some(self.schedule().graph().id()),
+            nodes,
+            has_new_bindings: std::mem::take(&mut self.has_new_bindings),
+            conditions: encoding.conditions,
+            node_cpu_times: encoding.node_cpu_times,
+            ..Encoding::default()
+        };
+        self.timings = Recording::run(self, encoder, &mut encoding);
+        self.encoding = Encoding { cpu_time: stopwatch.elapsed(), ..encoding };
     }
 
     /// Whether the ping-pong buffers had traded places in the latest encoding.
@@ -62,152 +181,10 @@ impl<P> Plan<P> {
     }
 }
 
-/// One encoding whose checks have passed.
-struct Recording<'a, P> {
-    plan: &'a Plan<P>,
-    bound: &'a Bound,
-    values: Values<'a>,
-}
-
-impl<P> Recording<'_, P> {
-    fn record(&self, encoder: &mut wgpu::CommandEncoder, steps: &[Step]) {
-        let nodes = self.plan.schedule().graph().nodes();
-        let is_compute = |step: &Step| nodes[step.node.index()].kind == NodeKind::Compute;
-        for run in steps.chunk_by(|a, b| is_compute(a) && is_compute(b)) {
-            let (step, label) = (&run[0], &*nodes[run[0].node.index()].label);
-            match (self.work(step), self.recorder(step)) {
-                (Work::Draw(draw), _) => {
-                    self.draw(&mut self.render_pass(encoder, label, &draw.attachments), step, draw)
-                }
-                (Work::Raw(_, attachments), Some(Recorder::Render(record))) => {
-                    record(&mut self.render_pass(encoder, label, attachments), &self.values)
-                }
-                (_, Some(Recorder::Copy(record))) => record(encoder, &self.values),
-                _ => self.compute_pass(encoder, run),
-            }
-        }
-    }
-
-    fn work(&self, step: &Step) -> &Work {
-        &self.plan.frozen.work[step.node.index()]
-    }
-
-    fn recorder(&self, step: &Step) -> Option<&Recorder> {
-        self.bound.recorders.get(&step.node.index())
-    }
-
-    fn buffer(&self, view: View) -> Option<&wgpu::Buffer> {
-        let (memory, selection) = (&self.plan.memory, &self.bound.selection);
-        memory.at(memory.place(view.buffer)?, &selection.imports, selection.is_odd)?.buffer()
-    }
-
-    fn with_immediates(&self, linked: &Linked, set: impl FnOnce(&[u8])) {
-        match &linked.immediates {
-            Some(block) if block.patches.is_empty() => set(bytemuck::cast_slice(&block.words)),
-            Some(block) => {
-                let mut words = [0; MAX_IMMEDIATE_WORDS];
-                block.fill(self.values.uniforms, &mut words);
-                set(bytemuck::cast_slice(&words[..block.words.len()]));
-            }
-            None => {}
-        }
-    }
-
-    fn compute_pass(&self, encoder: &mut wgpu::CommandEncoder, steps: &[Step]) {
-        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-            label: Some(&self.plan.frozen.label),
-            timestamp_writes: None,
-        });
-        // The pipeline and immediates that the pass already has.
-        let mut current = None::<(&wgpu::ComputePipeline, &Linked)>;
-        for step in steps {
-            let (Work::Dispatch(linked, size), Some(Pipeline::Compute(pipeline))) =
-                (self.work(step), &step.pipeline)
-            else {
-                if let Some(Recorder::Compute(record)) = self.recorder(step) {
-                    record(&mut pass, &self.values);
-                }
-                current = None;
-                continue;
-            };
-            let same_pipeline =
-                current.replace((pipeline, linked)).filter(|(current, _)| *current == pipeline);
-            if same_pipeline.is_none() {
-                pass.set_pipeline(pipeline);
-            }
-            for (group, &recipe) in (0..).zip(&step.groups) {
-                pass.set_bind_group(group, &self.bound.groups[recipe], &[]);
-            }
-            if same_pipeline.is_none_or(|(_, current)| current.immediates != linked.immediates) {
-                self.with_immediates(linked, |bytes| pass.set_immediates(0, bytes));
-            }
-            match *size {
-                Size::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
-                Size::Indirect(view) => self
-                    .buffer(view)
-                    .into_iter()
-                    .for_each(|buffer| pass.dispatch_workgroups_indirect(buffer, view.offset_bytes)),
-            }
-        }
-    }
-
-    fn render_pass<'e>(
-        &self,
-        encoder: &'e mut wgpu::CommandEncoder,
-        label: &str,
-        attachments: &Attachments,
-    ) -> wgpu::RenderPass<'e> {
-        fn operations<V>(clear: Option<V>) -> wgpu::Operations<V> {
-            wgpu::Operations {
-                load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear),
-                store: wgpu::StoreOp::Store,
-            }
-        }
-        let view = |texture: crate::Texture| &self.bound.attachments[&texture.index];
-        let colors = attachments.colors.iter().map(|target| {
-            let (view, resolve_target) = (view(target.texture), target.resolve.map(view));
-            Some(wgpu::RenderPassColorAttachment {
-                view,
-                depth_slice: None,
-                resolve_target,
-                ops: operations(target.clear),
-            })
-        });
-        let depth_stencil_attachment = attachments.depth.map(|depth| {
-            let (view, format) = (view(depth.texture), view(depth.texture).texture().format());
-            let depth_ops = format.has_depth_aspect().then(|| operations(depth.clear));
-            let stencil_ops = format.has_stencil_aspect().then(|| operations(depth.clear.map(|_| 0)));
-            wgpu::RenderPassDepthStencilAttachment { view, depth_ops, stencil_ops }
-        });
-        let color_attachments = &colors.collect::<smallvec::SmallVec<[_; 4]>>();
-        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            label: Some(label),
-            color_attachments,
-            depth_stencil_attachment,
-            ..Default::default()
-        })
-    }
-
-    fn draw(&self, pass: &mut wgpu::RenderPass, step: &Step, draw: &DrawWork) {
-        if let Some(Pipeline::Render(pipeline)) = &step.pipeline {
-            pass.set_pipeline(pipeline);
-        }
-        for (group, &recipe) in (0..).zip(&step.groups) {
-            pass.set_bind_group(group, &self.bound.groups[recipe], &[]);
-        }
-        self.with_immediates(&draw.linked, |bytes| pass.set_immediates(0, bytes));
-        let indices = draw.indices.and_then(|view| Some(self.buffer(view)?.slice(view.extent())));
-        if let Some(indices) = indices {
-            pass.set_index_buffer(indices, wgpu::IndexFormat::Uint32);
-        }
-        match (draw.size, indices.is_some()) {
-            (Size::Direct([vertices, instances]), false) => pass.draw(0..vertices, 0..instances),
-            (Size::Direct([indices, instances]), true) => pass.draw_indexed(0..indices, 0, 0..instances),
-            (Size::Indirect(view), is_indexed) => match self.buffer(view) {
-                Some(buffer) if is_indexed => pass.draw_indexed_indirect(buffer, view.offset_bytes),
-                Some(buffer) => pass.draw_indirect(buffer, view.offset_bytes),
-                None => {}
-            },
-        }
-    }
+/// How far the latest run has been recorded. Only a finished one makes ping-pong buffers trade places.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Progress {
+    Unstarted,
+    Midway,
+    Finished,
 }

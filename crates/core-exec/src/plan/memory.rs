@@ -98,6 +98,13 @@ impl Memory {
         scratch.filter_map(|(_, physical)| physical.buffer().cloned()).collect()
     }
 
+    pub fn workspaces<'a>(&'a self, frozen: &'a Frozen) -> impl Iterator<Item = &'a wgpu::Buffer> {
+        let all = frozen.schedule.allocations().iter().zip(&self.owned);
+        let own = all
+            .filter(|(allocation, _)| frozen.resource(allocation.residents[0]).storage == Storage::Workspace);
+        own.filter_map(|(_, physical)| physical.buffer())
+    }
+
     /// Checks each import's binding against its declaration and its uses, and against the others.
     pub fn check(&self, frozen: &Frozen, imports: &[Physical]) -> Result<()> {
         let own = frozen
@@ -146,6 +153,9 @@ fn mismatch(
         (Physical::Texture(texture), Some(_)) => Some(texture_usages(usages) - texture.usage())
             .filter(|missing| !missing.is_empty())
             .map(|missing| format!("the texture lacks {missing:?}")),
+        (Physical::External(_, size), Some(info)) => Some([info.size.width, info.size.height])
+            .filter(|declared| declared != size)
+            .map(|declared| format!("it is declared as {declared:?} texels, but the texture has {size:?}")),
         _ => Some("one is a buffer and the other a texture".into()),
     }
 }

@@ -1,26 +1,36 @@
 //! A compiled graph.
 
+mod barriers;
 mod bound;
 mod constants;
 mod encode;
+mod execution;
 mod memory;
 mod overrides;
+mod preflight;
+mod record;
 mod resources;
 mod results;
 mod steps;
 
+use std::sync::{Arc, Weak};
+
 use bound::Bound;
 use constants::Constants;
-use gpu_core_graph::{Label, Options, Schedule, TextureView};
+use encode::Progress;
+pub use execution::Execution;
+use gpu_core_graph::{Label, Node, NodeId, Options, Schedule, TextureView};
 use memory::Memory;
 pub(crate) use memory::buffer_usages;
 pub use overrides::Overrides;
+pub use preflight::{Need, Preflight, PreflightNode};
 pub use resources::{BufferRange, Resources, Values};
 use steps::Steps;
 
 use crate::{
-    Builder, Context, Error, Result, Texture, builder::CountLimit, declare::Backing, graph::Uniforms,
-    handles::OperandId, nodes::Work, operand::Operand,
+    Builder, Context, Encoding, Error, Instruments, PendingTimings, Report, Result, Texture,
+    builder::CountLimit, declare::Backing, graph::Uniforms, handles::OperandId, nodes::Work, observe::Timer,
+    operand::Operand,
 };
 
 /// A compiled graph, with its memory and pipelines. Encode it as often as you like.
@@ -37,13 +47,24 @@ pub struct Plan<P = ()> {
     bound: Vec<Bound>,
     /// The uniforms of the latest encoding, once there has been one.
     latest: Option<Vec<u32>>,
+    /// The latest frame id that was accepted.
+    latest_frame: Option<u64>,
+    progress: Progress,
+    /// Alive while an execution needs the transients.
+    execution: Weak<()>,
+    /// Whether the run that was begun last made GPU objects, until a report has said so.
+    has_new_bindings: bool,
+    instruments: Instruments,
+    timer: Option<Timer>,
+    encoding: Encoding,
+    timings: Option<PendingTimings>,
 }
 
 /// What was declared.
 struct Frozen {
     context: Context,
     label: Label,
-    schedule: Schedule,
+    schedule: Arc<Schedule>,
     backings: Vec<Backing>,
     work: Vec<Work>,
     operands: Vec<Operand>,
@@ -63,6 +84,10 @@ impl Frozen {
         found.ok_or_else(|| Error::foreign(&self.label))
     }
 
+    fn node(&self, id: NodeId) -> &Node {
+        &self.schedule.graph().nodes()[id.index()]
+    }
+
     fn resource(&self, id: gpu_core_graph::ResourceId) -> &gpu_core_graph::Resource {
         &self.schedule.graph().resources()[id.index()]
     }
@@ -74,7 +99,7 @@ impl<P> Plan<P> {
         let frozen = Frozen {
             context,
             label,
-            schedule: core.schedule(options)?,
+            schedule: Arc::new(core.schedule(options)?),
             backings,
             work,
             operands,
@@ -85,13 +110,29 @@ impl<P> Plan<P> {
         let mut constants = constants::Layout::new(&frozen.context);
         let steps = Steps::new(&frozen, &memory, &mut constants)?;
         let constants = constants.create(&frozen)?;
-        let mut plan = Self { frozen, uniforms, memory, constants, steps, bound: Vec::new(), latest: None };
+        let mut plan = Self {
+            frozen,
+            uniforms,
+            memory,
+            constants,
+            steps,
+            bound: Vec::new(),
+            latest: None,
+            latest_frame: None,
+            progress: Progress::Unstarted,
+            execution: Weak::new(),
+            has_new_bindings: false,
+            instruments: Instruments::default(),
+            timer: None,
+            encoding: Encoding::default(),
+            timings: None,
+        };
         // A default that cannot serve may yet be overridden, so it is the encoding that reports it.
         match plan.bind(&Overrides::new(), false) {
             Err(
                 Error::UnboundImport { .. } | Error::IncompatibleImport { .. } | Error::AliasedImports { .. },
             )
-            | Ok(()) => Ok(plan),
+            | Ok(_) => Ok(plan),
             Err(error) => Err(error),
         }
     }
@@ -106,13 +147,18 @@ impl<P> Plan<P> {
         &self.frozen.schedule
     }
 
+    /// The schedule and its memory, for people: as a table, a Graphviz graph, a trace or a web page.
+    pub fn report(&self) -> Report {
+        Report::new(&self.frozen.label, &self.frozen.schedule, self.context().device().adapter_info().name)
+    }
+
     /// The linked WGSL of each distinct pipeline, after the label of the first node that uses it.
     pub fn shaders(&self) -> Vec<(Label, String)> {
         let mut seen = rustc_hash::FxHashSet::default();
         let shader = |node: &gpu_core_graph::NodeId| {
             let program = &self.frozen.work[node.index()].linked()?.program;
             let label = &self.schedule().graph().nodes()[node.index()].label;
-            seen.insert(std::sync::Arc::as_ptr(program)).then(|| (label.clone(), program.source()))
+            seen.insert(Arc::as_ptr(program)).then(|| (label.clone(), program.source()))
         };
         self.schedule().order().iter().filter_map(shader).collect()
     }

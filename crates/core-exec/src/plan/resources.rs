@@ -6,7 +6,11 @@ use super::{
     Frozen,
     memory::{Memory, Selection},
 };
-use crate::{Context, Error, Param, Result, Row, Rows, Texture, declare::Physical, operand::Source};
+use crate::{
+    Context, Error, Param, Result, Row, Rows, Texture,
+    declare::Physical,
+    operand::{Operand, Source},
+};
 
 /// Where some rows lie.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,10 +76,23 @@ impl Resources<'_> {
 
     /// The whole texture behind `texture`, which must be declared.
     pub fn texture(&self, texture: Texture) -> Result<wgpu::Texture> {
+        self.declared(texture, |physical| physical.texture().cloned())
+    }
+
+    /// The external texture behind `texture`, which must be declared.
+    pub fn external_texture(&self, texture: Texture) -> Result<wgpu::ExternalTexture> {
+        self.declared(texture, |physical| {
+            if let Physical::External(found, _) = physical { Some(found.clone()) } else { None }
+        })
+    }
+
+    fn declared<T>(&self, texture: Texture, kind: fn(&Physical) -> Option<T>) -> Result<T> {
         let view = self.frozen.texture(texture)?;
         let is_declared = self.node.uses.iter().any(|used| used.region == Region::Texture(view.clone()));
-        let found = self.physical(view.texture).filter(|_| is_declared).and_then(Physical::texture);
-        found.cloned().ok_or_else(|| self.undeclared(view.texture))
+        self.physical(view.texture)
+            .filter(|_| is_declared)
+            .and_then(kind)
+            .ok_or_else(|| self.undeclared(view.texture))
     }
 
     /// A view of the subresources of `texture`, which must be declared.
@@ -126,11 +143,16 @@ pub struct Values<'a> {
 impl Values<'_> {
     /// The value of `param`, or `None` if it is GPU-resident or of another graph.
     pub fn get<T: Row>(&self, param: Param<T>) -> Option<T> {
-        let words = match &self.frozen.operand(param.id).ok()?.source {
-            Source::Literal(words) => words,
-            Source::Uniform(first) => self.uniforms.get(*first as usize..)?,
-            _ => return None,
-        };
+        let words = self.words(self.frozen.operand(param.id).ok()?)?;
         bytemuck::cast_slice(words).get(..size_of::<T>()).map(bytemuck::pod_read_unaligned)
+    }
+
+    /// Words that start with those of `operand`.
+    pub(super) fn words<'a>(&'a self, operand: &'a Operand) -> Option<&'a [u32]> {
+        match &operand.source {
+            Source::Literal(words) => Some(words),
+            Source::Uniform(first) => self.uniforms.get(*first as usize..),
+            _ => None,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use gpu_core_graph::{Chunks, ResourceId, Storage, View};
 use rustc_hash::FxHashMap;
 
-use super::{BufferRange, Frozen, Plan, Values};
+use super::{BufferRange, Frozen, Plan, Progress, Values};
 use crate::{Error, Result, Row, Rows, Texture, declare::Physical, operand::Source};
 
 impl Frozen {
@@ -105,7 +105,9 @@ impl<P> Plan<P> {
         for id in persistent(&self.frozen) {
             let Some(&source) = sources.get(&self.frozen.resource(id).label) else { continue };
             // The earlier plan's next encoding would have begun with a swap, and this one's first does not.
-            let twin = earlier.frozen.backings[source.index()].twin.filter(|_| earlier.latest.is_some());
+            let twin = earlier.frozen.backings[source.index()]
+                .twin
+                .filter(|_| earlier.progress == Progress::Finished);
             let (from, to) =
                 (earlier.reach(twin.unwrap_or(source), Physical::buffer)?, self.reach(id, Physical::buffer)?);
             encoder.copy_buffer_to_buffer(from, 0, to, 0, from.size().min(to.size()));

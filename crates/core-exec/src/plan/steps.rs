@@ -1,17 +1,19 @@
 //! Each scheduled node with its pipeline, and the distinct bind groups that they need.
 
-use gpu_core_graph::{NodeId, TextureView};
+use gpu_core_graph::{NodeId, NodeKind, TextureView};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
     Frozen,
+    barriers::{Lead, lead_waves},
     constants::{BlockPlace, Layout},
     memory::{Memory, Place},
 };
 use crate::{
     Error, Result,
     link::{Pipeline, Slot},
+    nodes::{Size, Work},
 };
 
 pub(super) struct Steps {
@@ -21,6 +23,10 @@ pub(super) struct Steps {
 
 pub(super) struct Step {
     pub node: NodeId,
+    pub kind: NodeKind,
+    /// Whether it has a condition, or is an indirect dispatch.
+    pub is_conditional: bool,
+    pub lead: Option<Box<Lead>>,
     /// `None` for a raw node.
     pub pipeline: Option<Pipeline>,
     /// For each bind group, its position in [`Steps::recipes`].
@@ -56,9 +62,19 @@ impl Steps {
         let (mut steps, mut recipes) = (Vec::with_capacity(frozen.schedule.order().len()), Vec::new());
         let mut positions = FxHashMap::default();
         for &node in frozen.schedule.order() {
-            let mut step = Step { node, pipeline: None, groups: SmallVec::new() };
-            if let Some(linked) = frozen.work[node.index()].linked() {
-                let label = &frozen.schedule.graph().nodes()[node.index()].label;
+            let (declared, work) = (frozen.node(node), &frozen.work[node.index()]);
+            let is_conditional =
+                !declared.conditions.is_empty() || matches!(work, Work::Dispatch(_, Size::Indirect(_)));
+            let mut step = Step {
+                node,
+                kind: declared.kind,
+                is_conditional,
+                lead: None,
+                pipeline: None,
+                groups: SmallVec::new(),
+            };
+            if let Some(linked) = work.linked() {
+                let label = &declared.label;
                 let compiled = linked.program.compile(&frozen.context, label)?;
                 step.pipeline = Some(compiled.pipeline.clone());
                 for (group, layout) in (0..).zip(&compiled.layouts) {
@@ -85,6 +101,7 @@ impl Steps {
             }
             steps.push(step);
         }
+        lead_waves(frozen, memory, &mut steps);
         Ok(Self { steps, recipes })
     }
 }

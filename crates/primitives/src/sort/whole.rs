@@ -228,7 +228,7 @@ impl<K: SortKey, V: Row> Contributor for BatchSort<K, V> {
         graph.common_len(
             [("keys", whole.keys.len())].into_iter().chain(values.map(|values| ("values", values.len()))),
         )?;
-        if total != whole.keys.capacity().into() {
+        if total != u64::from(whole.keys.capacity()) {
             return Err(graph.invalid(
                 "lens",
                 format!("add up to {total}, but there are {} keys", whole.keys.capacity()),

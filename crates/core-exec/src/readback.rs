@@ -1,0 +1,435 @@
+//! Reading results back every frame, with no stall and no new buffer.
+
+use std::{
+    collections::VecDeque,
+    future::{Future, poll_fn},
+    ops::{Deref, Range},
+    sync::{Arc, Mutex, Weak},
+    task::{Poll, Waker},
+};
+
+use gpu_core_graph::Label;
+use wgpu::BufferUsages;
+
+use crate::{BufferRange, Context, Error, Result, Row, context::lock};
+
+const DEFAULT_SLOTS: usize = 3;
+const MAX_SLOTS: usize = 1024;
+
+/// A fixed number of mappable buffers of one size, lent out as [`Ticket`]s. Clones share them.
+///
+/// Its futures work on any executor. Natively they poll the device themselves, woken by a timer
+/// thread that starts at the first wait, so the caller need not.
+///
+/// ```
+/// # use gpu_core_exec::{Context, ReadbackRing};
+/// # let gpu = Context::request_blocking()?;
+/// let results = gpu.upload("results", &[4u32, 2])?;
+/// let ring = ReadbackRing::new(&gpu, "results", 8)?;
+///
+/// let mut encoder = gpu.device().create_command_encoder(&Default::default());
+/// let mut ticket = ring.try_acquire()?.expect("no slot is in use");
+/// ticket.copy(&mut encoder, &results, 0..8)?;
+/// gpu.queue().submit([encoder.finish()]);
+/// assert_eq!(ticket.read()?.rows::<u32>()?, [4, 2]);
+/// # Ok::<(), gpu_core_exec::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct ReadbackRing {
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    context: Context,
+    label: Label,
+    buffers: Vec<wgpu::Buffer>,
+    state: Arc<Mutex<State>>,
+    #[cfg(not(target_arch = "wasm32"))]
+    alarm: std::sync::OnceLock<std::sync::mpsc::Sender<Waker>>,
+}
+
+#[derive(Default)]
+struct State {
+    slots: Vec<Slot>,
+    /// Those who wait for a slot, by number of arrival.
+    queue: VecDeque<u64>,
+    arrivals: u64,
+    wakers: Vec<Waker>,
+    is_closed: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    has_ticket: bool,
+    transfer: Transfer,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Transfer {
+    #[default]
+    Idle,
+    Pending,
+    Mapped,
+    Failed(&'static str),
+}
+
+/// Changes the state, and then lets everyone who waits look again.
+fn change(state: &Mutex<State>, change: impl FnOnce(&mut State)) {
+    let wakers = {
+        let mut state = lock(state);
+        change(&mut state);
+        std::mem::take(&mut state.wakers)
+    };
+    wakers.into_iter().for_each(Waker::wake);
+}
+
+impl ReadbackRing {
+    /// Three slots of `size_bytes`, a positive multiple of 4.
+    pub fn new(context: &Context, label: &str, size_bytes: u64) -> Result<Self> {
+        Self::with_slots(context, label, size_bytes, DEFAULT_SLOTS)
+    }
+
+    /// From 1 to 1,024 slots: one for each read that may be in flight.
+    pub fn with_slots(context: &Context, label: &str, size_bytes: u64, slots: usize) -> Result<Self> {
+        if size_bytes == 0 || !size_bytes.is_multiple_of(4) {
+            return Err(Error::invalid(
+                label,
+                "size_bytes",
+                format!("is {size_bytes}, but must be a positive multiple of 4"),
+            ));
+        }
+        if !(1..=MAX_SLOTS).contains(&slots) {
+            return Err(Error::invalid(
+                label,
+                "slots",
+                format!("is {slots}, but must be from 1 to {MAX_SLOTS}"),
+            ));
+        }
+        let create =
+            |_| context.allocate(label, size_bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST, false);
+        let shared = Shared {
+            context: context.clone(),
+            label: label.into(),
+            buffers: (0..slots).map(create).collect::<Result<_>>()?,
+            state: Arc::new(Mutex::new(State { slots: vec![Slot::default(); slots], ..State::default() })),
+            #[cfg(not(target_arch = "wasm32"))]
+            alarm: Default::default(),
+        };
+        #[allow(clippy::arc_with_non_send_sync, reason = "wgpu's types are not `Send` in a browser")]
+        Ok(Self { shared: Arc::new(shared) })
+    }
+
+    /// A ticket, or `None` if every slot is in use or promised to an earlier [`Self::acquire`].
+    pub fn try_acquire(&self) -> Result<Option<Ticket>> {
+        let take = || self.take(&mut lock(&self.shared.state), None);
+        let slot = take().or_else(|| {
+            self.pump();
+            take()
+        });
+        Ok(slot.transpose()?.map(|slot| self.ticket(slot)))
+    }
+
+    /// A ticket, once a slot is free. Calls are served in order, and dropping the future gives up its place.
+    pub fn acquire(&self) -> impl Future<Output = Result<Ticket>> + use<> {
+        let mut state = lock(&self.shared.state);
+        state.arrivals += 1;
+        let place = Place { ring: self.clone(), number: state.arrivals };
+        state.queue.push_back(place.number);
+        async move {
+            let slot = place.ring.until(|state| place.ring.take(state, Some(place.number))).await?;
+            Ok(place.ring.ticket(slot))
+        }
+    }
+
+    /// Fails all who wait for a ticket, and all who ask later. Tickets that are out can still be read.
+    pub fn close(&self) {
+        change(&self.shared.state, |state| state.is_closed = true);
+    }
+
+    /// `None` if the one with this place in the queue has to wait.
+    fn take(&self, state: &mut State, place: Option<u64>) -> Option<Result<(usize, Transfer)>> {
+        if state.is_closed {
+            return Some(Err(self.failure("the ring is closed")));
+        }
+        let free = state.slots.iter().position(|slot| !slot.has_ticket && slot.transfer != Transfer::Pending);
+        let index = free.filter(|_| state.queue.front().copied() == place)?;
+        let before =
+            std::mem::replace(&mut state.slots[index], Slot { has_ticket: true, transfer: Transfer::Idle });
+        Some(Ok((index, before.transfer)))
+    }
+
+    fn ticket(&self, (slot, before): (usize, Transfer)) -> Ticket {
+        if before != Transfer::Idle {
+            // wgpu wants this after a failed mapping too, and may then object that nothing is mapped.
+            drop(self.shared.context.catching(&self.shared.label, || self.shared.buffers[slot].unmap()));
+        }
+        Ticket { ring: self.clone(), slot, size_bytes: None }
+    }
+
+    fn failure(&self, reason: impl Into<String>) -> Error {
+        Error::Readback { resource: self.shared.label.clone(), reason: reason.into() }
+    }
+
+    /// Runs the callbacks that are due, and returns whether the GPU is idle. A browser runs them itself.
+    fn pump(&self) -> bool {
+        cfg!(not(target_arch = "wasm32"))
+            && self
+                .shared
+                .context
+                .device()
+                .poll(wgpu::PollType::Poll)
+                .is_ok_and(|status| status.is_queue_empty())
+    }
+
+    async fn until<T>(&self, mut check: impl FnMut(&mut State) -> Option<T>) -> T {
+        poll_fn(|task| {
+            self.pump();
+            let mut state = lock(&self.shared.state);
+            if let Some(found) = check(&mut state) {
+                return Poll::Ready(found);
+            }
+            if !state.wakers.iter().any(|waker| waker.will_wake(task.waker())) {
+                state.wakers.push(task.waker().clone());
+            }
+            #[cfg(not(target_arch = "wasm32"))]
+            if state.slots.iter().any(|slot| slot.transfer == Transfer::Pending) {
+                drop(state);
+                self.wake_soon(task.waker());
+            }
+            Poll::Pending
+        })
+        .await
+    }
+
+    /// The thread ends with the ring. If none can start, the task just polls again.
+    #[cfg(not(target_arch = "wasm32"))]
+    fn wake_soon(&self, waker: &Waker) {
+        let alarm = self.shared.alarm.get_or_init(|| {
+            let (sender, receiver) = std::sync::mpsc::channel::<Waker>();
+            drop(std::thread::Builder::new().name("readback timer".into()).spawn(move || {
+                while let Ok(first) = receiver.recv() {
+                    std::thread::sleep(POLL_PERIOD);
+                    let due: Vec<_> = receiver.try_iter().collect();
+                    [first].into_iter().chain(due).for_each(Waker::wake);
+                }
+            }));
+            sender
+        });
+        alarm.send(waker.clone()).unwrap_or_else(|unsent| unsent.0.wake());
+    }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+const POLL_PERIOD: std::time::Duration = std::time::Duration::from_micros(100);
+
+/// A place in the queue for a slot.
+struct Place {
+    ring: ReadbackRing,
+    number: u64,
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        change(&self.ring.shared.state, |state| state.queue.retain(|&number| number != self.number));
+    }
+}
+
+/// Ends a transfer when wgpu calls back, or when it drops the callback with an unsubmitted encoder.
+struct Settle {
+    state: Weak<Mutex<State>>,
+    slot: usize,
+    outcome: Transfer,
+}
+
+impl Settle {
+    fn with(mut self, is_mapped: bool) {
+        self.outcome = if is_mapped {
+            Transfer::Mapped
+        } else {
+            Transfer::Failed("mapping failed, as it does once the device is lost")
+        };
+    }
+}
+
+impl Drop for Settle {
+    fn drop(&mut self) {
+        if let Some(state) = self.state.upgrade() {
+            change(&state, |state| state.slots[self.slot].transfer = self.outcome);
+        }
+    }
+}
+
+/// One slot of a [`ReadbackRing`], for one copy and one read.
+///
+/// Dropping it cancels. The slot is free at once if nothing was encoded, and otherwise once the GPU is
+/// done with it or the encoder is dropped.
+#[must_use = "dropping a ticket cancels its read"]
+pub struct Ticket {
+    ring: ReadbackRing,
+    slot: usize,
+    /// `Some` once it is encoded.
+    size_bytes: Option<u64>,
+}
+
+impl Ticket {
+    /// Records a copy of these bytes of `source`. Both ends of the range must be multiples of 4.
+    pub fn copy(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        source: &wgpu::Buffer,
+        bytes: Range<u64>,
+    ) -> Result<()> {
+        if !source.usage().contains(BufferUsages::COPY_SRC) {
+            return Err(self.ring.failure("the source lacks COPY_SRC"));
+        }
+        if bytes.start > bytes.end || bytes.end > source.size() || !bytes.start.is_multiple_of(4) {
+            let reason = format!("bytes {bytes:?} are not whole words within the source's {}", source.size());
+            return Err(self.ring.failure(reason));
+        }
+        self.mark_encoded(encoder, bytes.end - bytes.start)?;
+        encoder.copy_buffer_to_buffer(source, bytes.start, self.buffer(), 0, bytes.end - bytes.start);
+        Ok(())
+    }
+
+    /// [`Self::copy`], of what [`Plan::buffer`](crate::Plan::buffer) gives. Strided rows keep their gaps.
+    pub fn copy_range(&mut self, encoder: &mut wgpu::CommandEncoder, range: &BufferRange) -> Result<()> {
+        self.copy(
+            encoder,
+            &range.buffer,
+            range.offset_bytes..range.offset_bytes.saturating_add(range.size_bytes),
+        )
+    }
+
+    /// The slot's buffer, to [override](crate::Overrides) an import that the graph
+    /// [transfers](crate::Builder::transfer) into, or for a copy of your own. Then call [`Self::mark_encoded`].
+    pub fn buffer(&self) -> &wgpu::Buffer {
+        &self.ring.shared.buffers[self.slot]
+    }
+
+    /// Says that the first `size_bytes` of [`Self::buffer`] hold the data once `encoder` has run.
+    pub fn mark_encoded(&mut self, encoder: &wgpu::CommandEncoder, size_bytes: u64) -> Result<()> {
+        if self.size_bytes.is_some() {
+            return Err(self.ring.failure("the ticket is already encoded; acquire one for each copy"));
+        }
+        if size_bytes > self.buffer().size() || !size_bytes.is_multiple_of(4) {
+            let reason =
+                format!("{size_bytes} bytes are not whole words within a slot's {}", self.buffer().size());
+            return Err(self.ring.failure(reason));
+        }
+        self.size_bytes = Some(size_bytes);
+        let state = &self.ring.shared.state;
+        change(state, |state| state.slots[self.slot].transfer = Transfer::Pending);
+        let outcome = Transfer::Failed("its encoder was dropped without being submitted");
+        let settle = Settle { state: Arc::downgrade(state), slot: self.slot, outcome };
+        encoder.map_buffer_on_submit(
+            self.buffer(),
+            wgpu::MapMode::Read,
+            ..size_bytes.max(4),
+            move |result| settle.with(result.is_ok()),
+        );
+        Ok(())
+    }
+
+    /// Whether reading would return at once, with the data or with an error. It never blocks.
+    pub fn is_ready(&self) -> bool {
+        let is_settled = || self.settled(&lock(&self.ring.shared.state)).is_some();
+        is_settled() || {
+            self.ring.pump();
+            is_settled()
+        }
+    }
+
+    /// The bytes, once the encoder has been submitted and has run. The slot is free when they are dropped.
+    ///
+    /// It fails if nothing was encoded, if the encoder is dropped, or if the device is lost.
+    pub async fn read_async(self) -> Result<Mapped> {
+        let transfer = self.ring.until(|state| self.settled(state)).await;
+        self.finish(transfer)
+    }
+
+    /// [`Self::read_async`], blocking. It gives up if the GPU idles for 2 s with the copy still not submitted.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn read(self) -> Result<Mapped> {
+        use std::time::{Duration, Instant};
+        let start = Instant::now();
+        let mut last_busy = start;
+        loop {
+            let is_idle = self.ring.pump();
+            let settled = self.settled(&lock(&self.ring.shared.state));
+            match settled {
+                Some(transfer) => return self.finish(transfer),
+                None if !is_idle => last_busy = Instant::now(),
+                None if last_busy.elapsed() > Duration::from_secs(2) => {
+                    return Err(self.ring.failure("its encoder has not been submitted"));
+                }
+                None => {}
+            }
+            // A sleep overshoots by more than a small copy takes.
+            if start.elapsed() < 2 * POLL_PERIOD {
+                std::thread::yield_now()
+            } else {
+                std::thread::sleep(POLL_PERIOD)
+            }
+        }
+    }
+
+    fn settled(&self, state: &State) -> Option<Transfer> {
+        Some(state.slots[self.slot].transfer).filter(|&transfer| transfer != Transfer::Pending)
+    }
+
+    fn finish(self, transfer: Transfer) -> Result<Mapped> {
+        match (transfer, self.size_bytes) {
+            (Transfer::Mapped, Some(size_bytes)) => {
+                let view = self.buffer().get_mapped_range(..size_bytes.max(4));
+                let view = view.map_err(|error| self.ring.failure(error.to_string()))?;
+                Ok(Mapped { view, len: size_bytes as usize, ticket: self })
+            }
+            (Transfer::Failed(reason), _) => Err(self.ring.failure(reason)),
+            _ => Err(self.ring.failure("the ticket was never encoded; call `copy` or `mark_encoded` first")),
+        }
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        change(&self.ring.shared.state, |state| state.slots[self.slot].has_ticket = false);
+    }
+}
+
+/// The bytes of a [`Ticket`], lent in place. `to_vec` gives owned ones. Dropping it frees the slot.
+pub struct Mapped {
+    // It must go before the ticket, which lets the buffer be unmapped.
+    view: wgpu::BufferView,
+    len: usize,
+    ticket: Ticket,
+}
+
+impl Mapped {
+    /// The bytes as rows, with no copy.
+    pub fn rows<T: Row>(&self) -> Result<&[T]> {
+        bytemuck::try_cast_slice(self).map_err(|_| {
+            self.ticket.ring.failure(format!(
+                "{} bytes are not whole, aligned rows of {}; use `copy_to`",
+                self.len,
+                size_of::<T>()
+            ))
+        })
+    }
+
+    /// Fills `rows`, which must be of the same size in bytes.
+    pub fn copy_to<T: Row>(&self, rows: &mut [T]) -> Result<()> {
+        let (has, room) = (self.len, size_of_val(rows));
+        match bytemuck::try_cast_slice_mut::<T, u8>(rows) {
+            Ok(bytes) if has == room => Ok(bytes.copy_from_slice(self)),
+            _ => Err(self.ticket.ring.failure(format!("it has {has} bytes, but the slice takes {room}"))),
+        }
+    }
+}
+
+impl Deref for Mapped {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.view[..self.len]
+    }
+}
