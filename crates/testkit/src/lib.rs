@@ -24,6 +24,7 @@ mod data;
 mod devices;
 mod harness;
 pub mod rules;
+pub mod shaders;
 mod shape;
 
 pub use anyhow;

@@ -63,6 +63,7 @@ impl Linker<'_> {
             BindingType::Texture { sample_type: TextureSampleType::Float { filterable }, .. } => {
                 Some(filterable)
             }
+            BindingType::ExternalTexture => Some(true),
             _ => None,
         });
         if sample_types.max() != Some(true) {

@@ -134,7 +134,14 @@ impl Builder {
         };
         let Some((a, b)) = find_overlap(footprints, is_conflict) else { return Ok(()) };
         let (written, other) = if a.writes { (a, b) } else { (b, a) };
-        let name = |footprint: Footprint| -> Label { self.operand(footprint.operand).label.clone() };
+        let label = |footprint: Footprint| self.operand(footprint.operand).label.clone();
+        // Slices and fields have the label of the rows that they are taken from.
+        let name = |footprint: Footprint| -> Label {
+            match label(a) == label(b) {
+                true => format!("{}[bytes {:?}]", label(footprint), footprint.view.extent()).into(),
+                false => label(footprint),
+            }
+        };
         let resource = self.core.resource(a.view.buffer)?.label.clone();
         let node = self.scope_label().clone();
         Err(gpu_core_graph::Error::Overlap { node, resource, written: name(written), other: name(other) }

@@ -16,6 +16,9 @@ pub(crate) struct Interface {
     pub ports: Vec<Port>,
     pub entry: Entry,
     pub zeroes_workgroup_memory: bool,
+    /// The invocations in a workgroup, or 0 for anything but a compute shader.
+    #[allow(dead_code)]
+    pub threads: u32,
 }
 
 #[derive(Debug)]
@@ -51,7 +54,11 @@ impl Interface {
                 return Err(whole(format!("two bindings are called `{}`; rename one", port.name)));
             }
         }
-        Ok(Self { text, ports, entry, zeroes_workgroup_memory: !expansion.declarations.skips_zeroing })
+        let is_chosen = |own: &&naga::EntryPoint| matches!(&entry, Entry::Compute(name) if *name == own.name);
+        let threads =
+            module.entry_points.iter().find(is_chosen).map_or(0, |own| own.workgroup_size.iter().product());
+        let zeroes_workgroup_memory = !expansion.declarations.skips_zeroing;
+        Ok(Self { text, ports, entry, zeroes_workgroup_memory, threads })
     }
 
     /// What a function returns.

@@ -19,22 +19,21 @@ pub(super) struct Declarations {
     pub ports: Vec<Port>,
     /// Each `option` that was not defined, with the values it lists.
     pub open_options: Vec<(String, Vec<Define>)>,
-    pub files: Vec<String>,
     /// The kernel writes its workgroup memory before it reads it.
     pub skips_zeroing: bool,
 }
 
 /// WGSL in which stubs stand for the accessors.
-pub(super) struct Expansion<'a> {
-    shader: &'a Shader,
+pub(super) struct Expansion {
+    shader: Shader,
     spans: Vec<OutputSpan>,
     pub text: String,
     pub declarations: Declarations,
 }
 
-impl<'a> Expansion<'a> {
+impl Expansion {
     pub fn new<'n>(
-        shader: &'a Shader,
+        shader: &Shader,
         defines: impl IntoIterator<Item = (&'n str, &'n Define)>,
         capabilities: &Capabilities,
     ) -> Result<Self, ShaderError> {
@@ -47,7 +46,7 @@ impl<'a> Expansion<'a> {
             environment.get_template(shader.name()).and_then(|template| template.render_with_spans(()));
         let (text, spans) = rendered.map_err(|error| template_error(shader, &error))?;
         let declarations = std::mem::take(&mut *lock(&declarations));
-        Ok(Self { shader, spans, text, declarations })
+        Ok(Self { shader: shader.clone(), spans, text, declarations })
     }
 
     /// An error at the line that produced byte `offset` of the text.
@@ -61,7 +60,7 @@ impl<'a> Expansion<'a> {
             Some((span.name(), span.line() + lines_into))
         });
         error_in(
-            self.shader,
+            &self.shader,
             found.map_or(self.shader.name(), |(file, _)| file),
             found.map(|(_, line)| line),
             message,
@@ -97,11 +96,8 @@ fn environment(
         ValueKind::Bool => Ok(write!(out, "{}", value.is_true())?),
         _ => Ok(write!(out, "{value}")?),
     });
-    let (shader, loaded) = (shader.clone(), found.clone());
-    environment.set_loader(move |name| {
-        lock(&loaded).files.push(name.to_owned());
-        Ok(shader.file(name).map(str::to_owned))
-    });
+    let shader = shader.clone();
+    environment.set_loader(move |name| Ok(shader.file(name).map(str::to_owned)));
 
     let sizes = capabilities.subgroup_sizes.clone();
     environment.add_global("SUBGROUPS", sizes.is_some());

@@ -30,7 +30,7 @@ fn binding_mistakes_name_the_binding() {
     let store = each_row(r#"{{ rows("out", "u32") }}"#, "store_out(row, 1u);");
     let call = each_row(r#"{{ function("f", ["f32"], "u32") }}"#, "_ = f(1.0);");
     let untiled = r#"{{ window("w", "u32") }} @compute @workgroup_size(1) fn main() { _ = load_w(0u); }"#;
-    insta::assert_snapshot!(messages(&[
+    let errors = messages(&[
         &|graph, _| graph.map::<u32>(ID).over(1).lazy().map(drop),
         &|graph, x| graph.map::<u32>(ID).bind("y", x).lazy().map(drop),
         &|graph, x| graph.map::<u32>(ID).bind("x", x).bind("x", x).lazy().map(drop),
@@ -60,12 +60,13 @@ fn binding_mistakes_name_the_binding() {
             let kernel = graph.kernel("untiled", untiled).bind("w", Window::new(x, 1, 1));
             kernel.workgroups(1, 1, 1).dispatch().map(drop)
         },
-    ]));
+    ]);
+    insta::assert_snapshot!(errors);
 }
 
 #[test]
 fn operand_mistakes_give_the_values_and_the_way_out() {
-    insta::assert_snapshot!(messages(&[
+    let errors = messages(&[
         &|graph, _| graph.upload("bytes", &[0u8; 4]).map(drop),
         &|graph, _| graph.transient::<[u32; 257]>("wide", 1).map(drop),
         &|graph, _| graph.transient::<u32>("long", u32::MAX).map(drop),
@@ -105,13 +106,15 @@ fn operand_mistakes_give_the_values_and_the_way_out() {
             let wide = graph.zip(&[&columns[..], &[x.erase()]].concat())?;
             graph.store(wide).map(drop)
         },
-        &|graph, _| DispatchCommandBuffer::new(graph.context(), "commands", 1, &[Dispatch::new(1); 2])
-            .map(drop),
+        &|graph, _| {
+            DispatchCommandBuffer::new(graph.context(), "commands", 1, &[Dispatch::new(1); 2]).map(drop)
+        },
         &|graph, _| DispatchCommandBuffer::new(graph.context(), "commands", 0, &[]).map(drop),
-        &|graph, _| DispatchCommandBuffer::new(graph.context(), "commands", 2, &[])?
-            .offset_bytes(2)
-            .map(drop),
-    ]));
+        &|graph, _| {
+            DispatchCommandBuffer::new(graph.context(), "commands", 2, &[])?.offset_bytes(2).map(drop)
+        },
+    ]);
+    insta::assert_snapshot!(errors);
 }
 
 #[test]
@@ -120,7 +123,7 @@ fn texture_mistakes_describe_the_texture() {
         @compute @workgroup_size(1) fn main() { _ = textureLoad(t, vec2u(), 0); }";
     const DOT: &str = "@vertex fn main() -> @builtin(position) vec4f { return vec4f(); }";
     let color = |side| TextureInfo::new_2d(side, side, TextureFormat::Rgba8Unorm);
-    insta::assert_snapshot!(messages(&[
+    let errors = messages(&[
         &|graph, _| graph.transient_texture("empty", color(0)).map(drop),
         &|graph, _| graph.transient_texture("vast", color(1 << 20)).map(drop),
         &|graph, _| {
@@ -132,7 +135,8 @@ fn texture_mistakes_describe_the_texture() {
             let (a, b) = (graph.transient_texture("a", color(2))?, graph.transient_texture("b", color(3))?);
             graph.render(DOT).target(a).target(Target::new(b)).draw(3, 1).map(drop)
         },
-    ]));
+    ]);
+    insta::assert_snapshot!(errors);
 }
 
 #[test]
@@ -144,14 +148,16 @@ fn a_wgsl_mistake_points_at_the_line_that_its_author_wrote() {
         let part = Shader::new("part.wgsl", "// A helper.\nfn helper() -> u32 { return missing; }");
         graph.kernel("mine", shader.with(part)).over(1).dispatch().map(drop)
     };
-    insta::assert_snapshot!(messages(&[
+    let errors = messages(&[
         &|graph, _| kernel(graph, "fn each_row(row: u32) {\n    let a = 1\n}"),
         &|graph, _| kernel(graph, "fn each_row(row: u32) {\r\n\r\n    store_x(row, 1.5f);\r\n}"),
         &|graph, _| kernel(graph, "fn each_row(row: u32) {\n    _ = load_y(row);\n}"),
-        &|graph, _| kernel(
-            graph,
-            "fn each_row(row: u32) {\n{% for k in range(3) %}\n    let same = {{ k }};\n{% endfor %}\n}"
-        ),
+        &|graph, _| {
+            kernel(
+                graph,
+                "fn each_row(row: u32) {\n{% for k in range(3) %}\n    let same = {{ k }};\n{% endfor %}\n}",
+            )
+        },
         &|graph, _| kernel(graph, "fn each_row(row: u32) {\n    _ = subgroupAdd(row);\n}"),
         &|graph, _| kernel(graph, "fn each_row(row: u32) {}\n{% include \"part.wgsl\" %}"),
         &|graph, _| kernel(graph, "{% include \"absent.wgsl\" %}"),
@@ -161,7 +167,8 @@ fn a_wgsl_mistake_points_at_the_line_that_its_author_wrote() {
         &|graph, _| kernel(graph, "fn each_row(row: u32) {}\n@compute @workgroup_size(512) fn wide() {}"),
         &|graph, _| graph.map::<u32>("fn other() {}").over(1).lazy().map(drop),
         &|graph, _| graph.map::<u32>("// é\nfn map() -> u32 {\n    return 1.5f;\n}").over(1).lazy().map(drop),
-    ]));
+    ]);
+    insta::assert_snapshot!(errors);
 }
 
 #[test]
