@@ -12,7 +12,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         build_heap(thread, load_unions(first + min(thread, pyramid_width() - 1u)));
         let level = firstLeadingBit(max(thread, 1u));
         let place = thread - (1u << level);
-        if place < pyramid_width() >> (8u - level) {
+        if place < (pyramid_width() >> (8u - level)) {
             store_unions((first >> (8u - level)) + place, load_heap(thread));
         }
         workgroupBarrier(); // the heap has been read

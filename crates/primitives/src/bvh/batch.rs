@@ -64,13 +64,15 @@ impl<const D: usize> Queries<D> {
         let busy = graph.context().tuning("bvh.busy_threads", BUSY_THREADS);
         let parts = (busy.min(gatherable) / capacity.max(1)).min(leaves / 8);
         let levels = if may_cut { parts.max(1).ilog2() } else { 0 };
-        let is_sorted = !self.is_coherent && (busy..=gatherable).contains(&capacity) && leaves >= MIN_LEAVES_TO_SORT;
+        let is_sorted =
+            !self.is_coherent && (busy..=gatherable).contains(&capacity) && leaves >= MIN_LEAVES_TO_SORT;
 
         // A query that is read twice must be the same both times.
-        let settled = |graph: &mut Builder, rows: Rows<_>| match (may_cut || is_sorted) && graph.is_computed(rows)? {
-            true => graph.store(rows),
-            false => Ok(rows),
-        };
+        let settled =
+            |graph: &mut Builder, rows: Rows<_>| match (may_cut || is_sorted) && graph.is_computed(rows)? {
+                true => graph.store(rows),
+                false => Ok(rows),
+            };
         let vectors = |graph: &mut Builder, rows: Rows<[f32; D]>| {
             settled(graph, rows.erase())?;
             widened(graph, rows)
@@ -117,7 +119,10 @@ impl<const D: usize> Queries<D> {
         columns.extend(self.sizes.map(|sizes| ("lengths", sizes.erase())));
         let len = graph.common_len(columns.iter().map(|&(name, rows)| (name, rows.len())))?;
         let tree = [self.tree.nodes.erase(), self.tree.ids.erase(), self.tree.required.row().erase()];
-        graph.check_disjoint(&columns.iter().map(|&(_, rows)| rows).chain(tree).collect::<Vec<_>>(), outputs)?;
+        graph.check_disjoint(
+            &columns.iter().map(|&(_, rows)| rows).chain(tree).collect::<Vec<_>>(),
+            outputs,
+        )?;
         Ok(len.unwrap_or(self.first.len()))
     }
 }

@@ -108,8 +108,11 @@ impl<const D: usize> Contributor for Bvh<D> {
     fn contribute(self, graph: &mut Builder) -> Result<BvhTree<D>> {
         let tree = self.output.map_or_else(|| self.transient_tree(graph), Ok)?;
         let leaves = tree.check(graph)?;
-        if self.leaves.is_some_and(|own| own != leaves) || self.topology.is_some_and(|own| own != tree.topology) {
-            let reason = format!("is a {:?} tree of {leaves} leaves, but another was asked for", tree.topology);
+        if self.leaves.is_some_and(|own| own != leaves)
+            || self.topology.is_some_and(|own| own != tree.topology)
+        {
+            let reason =
+                format!("is a {:?} tree of {leaves} leaves, but another was asked for", tree.topology);
             return Err(graph.invalid("output", reason));
         }
         let outputs = [tree.nodes.erase(), tree.ids.erase(), tree.shape.erase(), tree.required.row().erase()];

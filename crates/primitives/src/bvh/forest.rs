@@ -90,7 +90,10 @@ impl Forest {
     /// For the first `len` slots, `u64` keys that bring nearby boxes together, or their high `u32`.
     pub fn keys<K: Row>(&self, graph: &mut Builder, len: Len) -> Result<Rows<K>> {
         let frames = graph.transient::<Frame>("frames", self.segments.capacity())?;
-        self.kernel(graph, "frames", "bvh/frames.wgsl").bind("boxes", self.boxes).bind("frames", frames).dispatch()?;
+        self.kernel(graph, "frames", "bvh/frames.wgsl")
+            .bind("boxes", self.boxes)
+            .bind("frames", frames)
+            .dispatch()?;
         let keys = graph.transient::<K>("keys", len)?;
         self.kernel(graph, "keys", "bvh/keys.wgsl")
             .define("WORDS", K::format().words())

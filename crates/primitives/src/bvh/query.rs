@@ -106,7 +106,8 @@ impl<const D: usize> BvhQuery<D> {
         output: Rows<u32>,
         ranges: Option<Rows<[u32; 2]>>,
     ) -> Result<()> {
-        let kernel = batch.kernel(graph, kind, "bvh/overlaps.wgsl").define("SHAPE", self.shape).define("OUTPUT", kind);
+        let kernel =
+            batch.kernel(graph, kind, "bvh/overlaps.wgsl").define("SHAPE", self.shape).define("OUTPUT", kind);
         kernel.bind("levels", batch.levels).bind("ranges", ranges).bind("output", output).dispatch().map(drop)
     }
 
@@ -145,9 +146,11 @@ impl<const D: usize> Contributor for BvhQuery<D> {
         let saturating_sum = Operator::wgsl(Shader::bundled("bvh/items.wgsl"), 0).commutative();
         let ends = graph.add(Scan::new(item_counts, saturating_sum).inclusive())?;
         let edges = scaled(graph, batch.len, 1, 1)?;
-        let offsets = item_map(graph, "offset_of").over(edges).bind("ends", by_query(ends.rows, batch.levels));
+        let offsets =
+            item_map(graph, "offset_of").over(edges).bind("ends", by_query(ends.rows, batch.levels));
         let offsets = offsets.bind("levels", batch.levels).lazy()?;
-        let ranges = item_map(graph, "range_of").over(batch.items).bind("ends", by_query(ends.rows, 0)).lazy()?;
+        let ranges =
+            item_map(graph, "range_of").over(batch.items).bind("ends", by_query(ends.rows, 0)).lazy()?;
         let ranges = batch.arranged(graph, ranges)?;
         self.search(graph, &batch, "list", output, Some(ranges))?;
 
@@ -156,6 +159,11 @@ impl<const D: usize> Contributor for BvhQuery<D> {
             self.search(graph, &batch, "mask", mask, None)?;
         }
         let is_incomplete = self.queries.tree.leaves(graph)?.overflow;
-        Ok(BvhMatches { counts, ids: List::new(graph, output, ends.total, Some(is_incomplete))?, offsets, visited })
+        Ok(BvhMatches {
+            counts,
+            ids: List::new(graph, output, ends.total, Some(is_incomplete))?,
+            offsets,
+            visited,
+        })
     }
 }

@@ -109,8 +109,11 @@ pub struct BvhForest<const D: usize> {
 impl<const D: usize> BvhForest<D> {
     /// The tree of segment `index`, to query, or to refit to its own slice of the boxes.
     pub fn tree(&self, graph: &mut Builder, index: usize) -> Result<BvhTree<D>> {
-        let Some(&Segment { first_slot, slots, first_node, first_leaf, .. }) = self.segments.get(index) else {
-            return Err(graph.invalid("segment", format!("is {index}, but there are {}", self.segments.len())));
+        let Some(&Segment { first_slot, slots, first_node, first_leaf, .. }) = self.segments.get(index)
+        else {
+            return Err(
+                graph.invalid("segment", format!("is {index}, but there are {}", self.segments.len()))
+            );
         };
         Ok(BvhTree {
             nodes: graph.slice(self.nodes, first_node..first_node + 2 * slots - 1)?,
@@ -155,11 +158,18 @@ impl<const D: usize> SegmentedBvh<D> {
         let mut ranges: Vec<_> = self.segments.iter().map(range).zip(0..).collect();
         ranges.sort_by_key(|(range, _)| range.start);
         if let Some([(_, a), (later, b)]) = ranges.windows(2).find(|pair| pair[0].0.end > pair[1].0.start) {
-            return Err(graph.invalid(name, format!("would have row {} written by segments {a} and {b}", later.start)));
+            return Err(graph
+                .invalid(name, format!("would have row {} written by segments {a} and {b}", later.start)));
         }
         let end = ranges.last().map_or(0, |(range, _)| range.end);
         let (needed, limit) = (end * size_of::<T>() as u64, graph.capabilities().max_binding_bytes());
-        graph.check_limit(name, needed, limit, "bytes in one binding", "build fewer or smaller trees at once")?;
+        graph.check_limit(
+            name,
+            needed,
+            limit,
+            "bytes in one binding",
+            "build fewer or smaller trees at once",
+        )?;
         graph.output(name, given, end as u32)
     }
 
@@ -191,7 +201,8 @@ impl<const D: usize> Contributor for SegmentedBvh<D> {
     fn contribute(self, graph: &mut Builder) -> Result<BvhForest<D>> {
         self.check_segments(graph)?;
         let nodes = self.place(graph, "nodes", self.nodes, BvhSegment::nodes)?;
-        let ids = self.place(graph, "ids", self.ids, |own| span(own.leaf_offset, own.leaf_capacity.into()))?;
+        let ids =
+            self.place(graph, "ids", self.ids, |own| span(own.leaf_offset, own.leaf_capacity.into()))?;
         let status = self.place(graph, "status", self.status, |own| span(own.status_row, 1))?;
         let (corners, len) = self.boxes.check(graph, &[nodes.erase(), ids.erase(), status.erase()])?;
 
@@ -209,7 +220,8 @@ impl<const D: usize> Contributor for SegmentedBvh<D> {
             slots += own.leaf_capacity;
             used_rows = used_rows.max(own.source_offset + own.source_count.min(own.leaf_capacity));
         }
-        let (shape, required) = (graph.transient("shape", slots)?, graph.transient("required", segments.len() as u32)?);
+        let (shape, required) =
+            (graph.transient("shape", slots)?, graph.transient("required", segments.len() as u32)?);
         if !segments.is_empty() {
             let table = graph.upload("segments", &segments)?;
             let forest = Forest::new(graph, corners, len, used_rows, table, slots)?;

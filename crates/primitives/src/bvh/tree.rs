@@ -106,9 +106,11 @@ impl<const D: usize> BvhTree<D> {
     pub(super) fn check(&self, graph: &Builder) -> Result<u32> {
         let leaves = self.ids.capacity();
         let nodes = self.topology.check_leaves(graph, leaves)?;
-        for (name, len, expected) in
-            [("nodes", self.nodes.len(), nodes), ("ids", self.ids.len(), leaves), ("shape", self.shape.len(), leaves)]
-        {
+        for (name, len, expected) in [
+            ("nodes", self.nodes.len(), nodes),
+            ("ids", self.ids.len(), leaves),
+            ("shape", self.shape.len(), leaves),
+        ] {
             if len != expected.into() {
                 let reason = format!("must have exactly {expected} rows and no count, for {leaves} leaves");
                 return Err(graph.invalid(name, reason));
