@@ -62,7 +62,7 @@ fn range_of(segment: Segment, slot: u32) -> vec2u {
 {% else %}
 // The same ranges for keys that are the slots themselves. Each splits in the middle.
 fn range_of(segment: Segment, slot: u32) -> vec2u {
-    let end = select(slot | ((slot | segment.slots) - 1u), slot & (slot + 1u), (slot & 1u) == 1u);
+    let end = select((slot | (slot - 1u)) & (segment.slots - 1u), slot & (slot + 1u), (slot & 1u) == 1u);
     return vec2u(end, (slot + end) / 2u);
 }
 {% endif %}

@@ -176,11 +176,14 @@ fn identical_boxes_are_each_hit_once() {
 #[test]
 fn a_query_cut_into_parts_visits_the_same_nodes() {
     let scene = Scene::new(grid_boxes(4, 1100), 1000, BvhTopology::Spatial);
-    for bounds in [[[f32::NEG_INFINITY; 3], [f32::INFINITY; 3]], [[0.0; 3], [1.0; 3]], [[99.0; 3]; 2]] {
+    let everything = [[f32::NEG_INFINITY; 3], [f32::INFINITY; 3]];
+    for (bounds, visits) in
+        [(everything, 1900..2000), ([[0.0; 3], [1.0; 3]], 20..200), ([[99.0; 3]; 2], 1..2)]
+    {
         let (whole, [.., ids]) = (one_box(&scene, 1, bounds), scene.matches([Shape::Box(bounds)]));
         assert_eq!(whole, one_box(&scene, 1 << 16, bounds));
         assert_eq!((&whole.0, whole.2), (&ids, 1), "the tree overflowed, so every list does");
-        assert!(whole.1 <= 1 + 30 * ids.len() as u32, "{} visits for {} hits", whole.1, ids.len());
+        assert!(visits.contains(&whole.1), "{} visits for {} hits", whole.1, ids.len());
     }
 }
 
