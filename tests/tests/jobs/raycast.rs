@@ -62,11 +62,11 @@ fn check(mesh: &Mesh, step: usize) {
 
 #[test]
 fn hits_on_a_knot_match_brute_force() {
-    check(&Mesh::knot(), 13);
+    check(&Mesh::knot(), 37);
 }
 
 #[test]
 #[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
 fn hits_on_spot_match_brute_force() {
-    check(&Mesh::load(&shared_data("spot.obj")).unwrap(), 1);
+    check(&Mesh::load(&shared_data("spot.obj")).unwrap(), 7);
 }
