@@ -53,7 +53,7 @@ fn check(mesh: &Mesh, step: usize) {
     let lit = pixels.iter().zip(&hits).filter(|(_, hit)| **hit != BvhHit::NONE);
     let reds: Vec<_> = lit.map(|(pixel, _)| pixel & 0xFF).collect();
     assert!(reds.len() > pixels.len() / 8, "only {} rays hit", reds.len());
-    // With nothing in the way, even a face that looks down would get 110.
+    // With nothing in the way, even a face that looks down would get about 127.
     assert!(
         reds.iter().any(|&red| red < 100) && reds.iter().any(|&red| red > 200),
         "no shadow or no light: {reds:?}"
