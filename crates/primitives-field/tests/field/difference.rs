@@ -86,7 +86,7 @@ fn assert_second_order<const AXES: usize, I: Row, O: Row>(
 ) {
     let [inputs, outputs] = [I::format(), O::format()].map(|format| format.words() as usize);
     for edges in [Edges::OneSided, Edges::Periodic] {
-        let [coarse, fine] = [15usize, 30].map(|side| {
+        let [coarse, fine] = (if AXES == 2 { [32usize, 64] } else { [15, 30] }).map(|side| {
             let (len, h) = (side.pow(AXES as u32), TAU / side as f64);
             let phase = |row: usize| 1.0 + h * (row % side + row / side % side + row / side / side) as f64;
             let sample = |word: usize| (phase(word / inputs) + (word % inputs) as f64).sin() as f32;
