@@ -25,6 +25,9 @@ struct Arguments {
     /// Try each value of tuning constants, as in `threads/items=256/31,512/15`. Repeat it for all combinations
     #[arg(long, value_name = "NAME=VALUE,...", value_parser = parse_sweep)]
     tune: Vec<Sweep>,
+    /// Also print each node's GPU time, to stderr
+    #[arg(long)]
+    nodes: bool,
     /// Print the names of the cases
     #[arg(long)]
     list: bool,
@@ -79,7 +82,8 @@ pub fn main(cases: &[&Case]) -> Result<()> {
     let settings = arguments.tune.iter().fold(vec![Vec::new()], combine);
     let asked: Vec<_> = arguments.sizes.iter().map(|log2| 1 << log2).chain(arguments.rows).collect();
     let gpu = open(arguments.portable)?;
-    let (mut bench, mut all_right) = (Bench::new(gpu.clone()), true);
+    let (mut bench, mut all_right) =
+        (Bench { prints_nodes: arguments.nodes, ..Bench::new(gpu.clone()) }, true);
     println!("peer,op,n,gpu_ms,cpu_encode_us,ok");
     for case in
         cases().filter(|case| arguments.only.is_empty() || arguments.only.iter().any(|op| op == case.op))

@@ -34,13 +34,14 @@ pub struct Bench {
     pub gpu: Context,
     /// `Some` when cases only collect their linked shaders, and time nothing.
     shaders: Option<RefCell<Vec<(String, String)>>>,
+    prints_nodes: bool,
     kept: RefCell<HashMap<String, Rc<dyn Any>>>,
 }
 
 impl Bench {
     /// Times cases on `gpu`.
     pub fn new(gpu: Context) -> Self {
-        Self { gpu, shaders: None, kept: RefCell::default() }
+        Self { gpu, shaders: None, prints_nodes: false, kept: RefCell::default() }
     }
 
     /// The linked WGSL of `case` on `n` rows, after each node's label. Nothing is run.
@@ -123,6 +124,9 @@ impl Bench {
             return Ok(Outcome { timing: Timing::default(), is_right: true });
         }
         let timing = time(&self.gpu, |encoder| Ok(plan.encode(encoder, parameters)?))?;
+        if self.prints_nodes {
+            eprintln!("{}", plan.profile(parameters, 9)?);
+        }
         Ok(Outcome { timing, is_right: is_right(&plan)? })
     }
 }
