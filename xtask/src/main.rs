@@ -2,8 +2,9 @@
 
 mod adapter;
 mod cargo;
+mod new_primitive;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use cargo::{Failed, Profile, run};
@@ -24,6 +25,14 @@ enum Task {
     Shaders(Forwarded),
     /// Time the operations, and print CSV
     Bench(Forwarded),
+    /// Make a crate with a working primitive, its tests and its benchmark
+    NewPrimitive {
+        /// Lower-case words joined by hyphens, as in `delta-code`
+        name: String,
+        /// The crate's folder, new or empty; by default crates/primitives-NAME in this workspace
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
 }
 
 /// What a program of `tests/src/bin` parses itself.
@@ -65,6 +74,7 @@ fn perform(task: Task) -> Result<()> {
             run(cargo::build("shaders", Profile::Test)?.args(arguments))
         }
         Task::Bench(Forwarded { arguments }) => run(cargo::build("bench", Profile::Release)?.args(arguments)),
+        Task::NewPrimitive { name, dir } => new_primitive::run(&name, dir.as_deref()),
     }
 }
 
