@@ -1,6 +1,11 @@
 //! Every operation against its CPU reference, in one binary so that pipelines are shared.
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod group;
+mod hash;
+mod layout;
+mod lz;
 mod reference;
 
 /// The text of the error that adding `contributor` gives.

@@ -1,0 +1,44 @@
+//! Pairing a left row with every right row of its key.
+
+use gpu_primitives::{Builder, Expand, Gather, Map, Param, Result, Row, Rows, Shader, Sort};
+
+use super::{HashTable, Ids};
+
+/// Stores the pairs that fit in `output`, and returns how many were due.
+///
+/// `found` has the first right row of each left row's key. A stable sort by that same number puts
+/// the right rows of a key in one run.
+pub(super) fn all_matches<K: Row>(
+    graph: &mut Builder,
+    table: &HashTable<K>,
+    found: Rows<u32>,
+    ids: Ids,
+    keeps_misses: bool,
+    output: Rows,
+) -> Result<Param<u32>> {
+    let firsts = table.find(graph, table.keys, table.validity, None, false)?.rows;
+    let values = table.values.all(graph, firsts.len())?;
+    let sorted = graph.add(Sort::pairs(firsts, values).key_bits(table.geometry.row_bits))?;
+    let rows = firsts.capacity();
+    let (starts, ends) = (graph.transient::<u32>("starts", rows)?, graph.transient::<u32>("ends", rows)?);
+    let runs = graph.kernel("runs", Shader::bundled("table/join_runs.wgsl")).over(firsts);
+    runs.bind("firsts", sorted.keys.without_count()).bind("starts", starts).bind("ends", ends).dispatch()?;
+
+    let lengths = function(graph, "run_length").bind("starts", starts).bind("ends", ends);
+    let lengths = lengths.bind("found", found).bind("on_a_miss", u32::from(keeps_misses)).store()?;
+    let expanded = graph.add(Expand::new(lengths, output.capacity()))?;
+    let entries = graph.store(expanded.entries.rows)?;
+    let (left_rows, ranks) = (graph.field(entries, 0)?, graph.field::<u32, _>(entries, 4)?);
+    let found = graph.add(Gather::new(found.without_count(), left_rows).lazy())?;
+    let right =
+        function(graph, "right_value").bind("starts", starts).bind("values", sorted.values.without_count());
+    let right = right.bind("found", found).bind("rank", ranks).lazy()?;
+    let left = ids.at(graph, left_rows)?;
+    let pairs = graph.zip(&[left.erase(), right.erase()])?;
+    graph.copy(pairs, output)?;
+    Ok(expanded.entries.required)
+}
+
+fn function<'a>(graph: &'a mut Builder, entry: &'a str) -> Map<'a, u32> {
+    graph.map(Shader::bundled("table/join_pairs.wgsl")).label(entry).entry(entry)
+}

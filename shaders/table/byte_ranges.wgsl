@@ -1,0 +1,47 @@
+// Each word of the output of a byte range gather, and where each range ends.
+//
+// CPU twin: reference::gather_bytes
+{% from "lib/bisect.wgsl" import bisect %}
+{% from "table/bytes.wgsl" import byte_reader %}
+{{ table("source", "u32") }}
+{{ table("source_offsets", "u32") }}
+{{ table("lengths", "u32") }}
+{{ table("output_offsets", "u32") }}
+{{ param("source_bytes", "u32") }}
+{{ param("capacity_bytes", "u32") }}
+{{ bisect("range_after", "load_output_offsets(at) <= key") }}
+{{ byte_reader("source") }}
+
+fn output_word(row: u32) -> u32 {
+    let ranges = len_output_offsets();
+    if ranges == 0u { return 0u; }
+    let end = min(4u, capacity_bytes() - 4u * row);
+    var result = 0u;
+    // Each turn takes the bytes of this word up to the next range's start.
+    for (var k = 0u; k < end;) {
+        let at = 4u * row + k;
+        let range = range_after(1u, ranges, at) - 1u;
+        let start = load_output_offsets(range);
+        let into = at - start;
+        var run = end - k;
+        if at < start {
+            k += min(run, start - at);
+            continue;
+        }
+        if range + 1u < ranges { run = clamp(load_output_offsets(range + 1u) - at, 1u, run); }
+        let first = load_source_offsets(range);
+        let length = min(load_lengths(range), source_bytes() - min(first, source_bytes()));
+        let taken = min(run, length - min(into, length));
+        {% for j in range(4) %}
+        if taken > {{ j }}u { result |= source_byte(first + into + {{ j }}u) << (8u * (k + {{ j }}u)); }
+        {% endfor %}
+        k += run;
+    }
+    return result;
+}
+
+fn range_end(offset: u32, length: u32) -> u32 {
+    return select(offset + min(length, ~offset), 0u, length == 0u);
+}
+
+fn overflow(required: u32) -> bool { return required > capacity_bytes(); }

@@ -1,0 +1,3 @@
+// The start flags of a layout whose first slot opens a segment whatever its flag says.
+fn with_first(start: bool, row: u32) -> bool { return start || row == 0u; }
+fn without_first(start: bool, row: u32) -> bool { return start && row != 0u; }
