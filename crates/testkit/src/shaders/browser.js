@@ -11,7 +11,11 @@ async function check(mark, modules) {
       const { messages } = await device.createShaderModule({ code }).getCompilationInfo();
       const refusal = await device.popErrorScope();
       const fault = messages.find(({ type }) => type === "error") ?? refusal;
-      report(fault ? "fault" : "passed", index, fault?.lineNum, fault?.message);
+      // The notes say what made the control flow non-uniform.
+      const source = code.split("\n");
+      const notes = messages.filter(({ type }) => type === "info");
+      const causes = notes.map(({ message, lineNum }) => `; ${message}, at \`${source[lineNum - 1]?.trim()}\``);
+      report(fault ? "fault" : "passed", index, fault?.lineNum, fault ? fault.message + causes.join("") : "");
     }
     report("done");
   } catch (error) {

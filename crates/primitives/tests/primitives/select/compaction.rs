@@ -1,0 +1,125 @@
+//! Compaction.
+
+use gpu_primitives::{BitMask, Compaction, Error, List, Param};
+use gpu_testkit::{Harness, POISON, Shape, assert_same, devices, fastest, random_u32, rules};
+
+use super::{dry_test, edges, flag, reference};
+
+fn counters<T>(list: List<T>) -> [Param<u32>; 3] {
+    [list.count, list.required, list.overflow]
+}
+
+#[test]
+fn wide_rows_follow_the_rules() {
+    rules::check(|trial| {
+        let (values, host) = trial.column(|random| [random, !random, random >> 3]);
+        let (flags, host_flags) = trial.column(|random| flag(random, 60));
+        let output = trial.output(trial.list_capacity(trial.capacity()));
+        let list = trial.add(Compaction::new(values, flags).output(output))?;
+        trial.expect_list(list.rows, counters(list), reference::compact(&host, &host_flags));
+        Ok(())
+    });
+}
+
+#[test]
+fn rows_are_kept_in_order_around_tile_edges_at_any_subgroup_width() {
+    for device in devices() {
+        let densities = [50, 100, 1, 0, 97].into_iter().cycle();
+        for (len, percent) in edges().zip(densities).chain([(300_007, 50)]) {
+            let values = random_u32(len.into(), len);
+            let flags: Vec<_> = values.iter().map(|&value| flag(value.rotate_left(9), percent)).collect();
+            let mut test = Harness::new(device);
+            let [input, mask] = [&values, &flags].map(|rows| test.input(rows, &Shape::offset()));
+            let output = test.output(len, &Shape::offset());
+            let kept = test.add(Compaction::new(input, mask).output(output)).unwrap().rows;
+            let kept = test.export(kept).unwrap();
+            assert_same(&test.run().read(kept), &reference::compact(&values, &flags), (device, len, percent));
+        }
+    }
+}
+
+/// Each encoding's parameter holds the flags, as bits.
+#[test]
+fn overflow_is_reported_and_then_cleared() {
+    let mut test = Harness::<u32>::with_parameters(fastest());
+    let (values, bits) = (test.input(&[10u32, 11, 12, 13, 14], &Shape::packed()), test.uniform("bits", |bits| *bits));
+    let flags = test.add(BitMask::new(bits.row(), 5)).unwrap();
+    let list = test.add(Compaction::new(values, flags).capacity(3)).unwrap();
+    let (rows, counters) = (test.export(list.rows).unwrap(), counters(list).map(|own| test.export_value(own)));
+    let mut run = test.compile();
+    for (bits, kept, want) in [
+        (0b11111, &[10, 11, 12][..], [3, 5, 1]),
+        (0b00001, &[10], [1, 1, 0]),
+        (0b00000, &[], [0, 0, 0]),
+        (0b10110, &[11, 12, 14], [3, 3, 0]),
+    ] {
+        assert_eq!(run.again(&bits).read(rows), kept);
+        assert_eq!(counters.map(|counter| run.value(counter)), want);
+    }
+}
+
+#[test]
+fn frames_in_flight_together_each_have_their_own_count() {
+    let mut test = Harness::<u32>::with_parameters(fastest());
+    let (bits, result) = (test.uniform("bits", |bits| *bits), gpu_primitives::Builder::input(&mut test, "result", 4));
+    let (flags, result) = (test.add(BitMask::new(bits.row(), 4)).unwrap(), result.unwrap());
+    let kept = test.add(Compaction::indices(flags)).unwrap().rows;
+    test.copy(kept, result).unwrap();
+    let mut plan = test.compile().plan;
+    let mut encoder = fastest().device().create_command_encoder(&Default::default());
+    let frames = [0b0001, 0b1111, 0b0000, 0b0110].map(|bits| {
+        let buffer = fastest().upload("frame", &[9u32; 4]).unwrap();
+        plan.encode_with(&mut encoder, &bits, &gpu_primitives::Overrides::new().buffer(result, &buffer)).unwrap();
+        buffer
+    });
+    fastest().queue().submit([encoder.finish()]);
+    let want = [[0, 9, 9, 9], [0, 1, 2, 3], [9; 4], [1, 2, 9, 9]];
+    assert_eq!(frames.map(|buffer| fastest().read::<u32>(&buffer).unwrap()), want);
+}
+
+#[test]
+fn appending_continues_a_list_across_its_chunks_until_it_is_full() {
+    let flags: Vec<_> = random_u32(1, 20_000).into_iter().map(|random| flag(random, 50)).collect();
+    let batch = reference::compact(&(0..20_000).collect::<Vec<u32>>(), &flags);
+    for device in devices().into_iter().filter(|device| ["fastest", "cramped"].contains(&device.name)) {
+        let mut test = Harness::new(device);
+        let (mask, count) = (test.input(&flags, &Shape::chunks(&[500])), test.in_out(&[2u32], &Shape::offset()));
+        let rows = test.output::<u32>(25_000, &Shape::chunks(&[1, 19_000])).with_count(count.first());
+        let list = test.add(Compaction::indices(mask).append_to(rows)).unwrap();
+        let counters = counters(list).map(|own| test.export_value(own));
+        let (mut run, mut want) = (test.compile(), vec![POISON; 2]);
+        for _ in 0..4 {
+            want.extend(&batch);
+            let required = want.len() as u32;
+            want.truncate(25_000);
+            assert_same(&run.again(&()).read(rows), &want, device);
+            let overflow = u32::from(required > 25_000);
+            assert_eq!(counters.map(|own| run.value(own)), [want.len() as u32, required, overflow], "{device:?}");
+        }
+    }
+}
+
+#[test]
+fn a_list_carries_its_count_into_the_next_compaction() {
+    const DIVIDES: &str = "fn map(x: u32, by: u32) -> bool { return x % by == 0u; }";
+    let mut test = Harness::new(fastest());
+    let mut rows = test.input(&(0..10_000u32).collect::<Vec<_>>(), &Shape::packed());
+    for by in [2u32, 3, 7] {
+        let flags = test.map(DIVIDES).bind("x", rows).bind("by", by).lazy().unwrap();
+        rows = test.add(Compaction::new(rows, flags)).unwrap().rows;
+    }
+    let rows = test.export(rows).unwrap();
+    assert_eq!(test.run().read(rows), (0..10_000).step_by(42).collect::<Vec<_>>());
+}
+
+#[test]
+fn mistakes_are_refused() {
+    let mut test = dry_test();
+    let [values, flags, short] = [3, 3, 2].map(|len| test.in_out(&vec![0u32; len], &Shape::packed()));
+    let constant = test.literal(1u32);
+    assert!(matches!(test.add(Compaction::new(short, flags)), Err(Error::LengthMismatch { .. })));
+    assert!(matches!(test.add(Compaction::new(values, flags).output(values)), Err(Error::Graph(_))));
+    assert!(matches!(test.add(Compaction::indices(flags).append_to(values)), Err(Error::Invalid { .. })));
+    let fixed_count = values.with_count(constant);
+    assert!(matches!(test.add(Compaction::indices(flags).append_to(fixed_count)), Err(Error::Invalid { .. })));
+}
