@@ -30,7 +30,7 @@ impl Builder {
             }
         };
         if interface.tile_rows().is_none() {
-            let threads = self.capabilities().max_threads();
+            let threads = interface.threads;
             return Cost { workgroups, ..self.command_cost(node, workgroups.saturating_mul(threads.into())) };
         }
         // Every piece binds all of a table, but together they touch it about once.

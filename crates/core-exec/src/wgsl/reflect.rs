@@ -17,7 +17,6 @@ pub(crate) struct Interface {
     pub entry: Entry,
     pub zeroes_workgroup_memory: bool,
     /// The invocations in a workgroup, or 0 for anything but a compute shader.
-    #[allow(dead_code)]
     pub threads: u32,
 }
 

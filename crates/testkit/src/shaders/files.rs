@@ -34,7 +34,9 @@ pub(super) fn templates(path: &Path) -> Result<(PathBuf, Vec<Shader>)> {
 }
 
 fn includes(text: &str, name: &str) -> bool {
-    ["include", "import", "from"].iter().any(|keyword| text.contains(&format!("{keyword} \"{name}\"")))
+    let is_named =
+        |after: &str| after.trim_start().strip_prefix(['"', '\'']).is_some_and(|rest| rest.starts_with(name));
+    ["include", "import", "from"].iter().any(|keyword| text.split(keyword).skip(1).any(is_named))
 }
 
 fn read(path: &Path) -> Result<String> {

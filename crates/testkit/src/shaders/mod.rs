@@ -24,7 +24,9 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use gpu_core_exec::{Capabilities, CheckedVariant, Shader, ShaderError, check_variants, for_browser};
+use gpu_core_exec::{
+    Capabilities, CheckedVariant, Context, Shader, ShaderError, check_variants, for_browser,
+};
 use wgpu::Features;
 
 use crate::bench::{Bench, Case};
@@ -96,7 +98,8 @@ impl<'a> Check<'a> {
             // No browser has immediates, and only a linked shader can use them.
             let is_native = capabilities.features.contains(Features::IMMEDIATES);
             let subjects = self.subjects.iter().filter(|own| !is_native || matches!(own, Subject::Case(_)));
-            let found = in_parallel(subjects, |subject| subject.modules(device, &capabilities, &faults));
+            let gpu = crate::noop(&capabilities);
+            let found = in_parallel(subjects, |subject| subject.modules(device, &gpu, &faults));
             for module in found.into_iter().flatten().filter(|module| seen.insert(module.wgsl().to_owned())) {
                 if self.uses_browser && !is_native {
                     for_the_browser.push((modules.len(), for_browser(module.wgsl(), &capabilities)));
@@ -117,12 +120,7 @@ impl<'a> Check<'a> {
             }
         }
         let faults: Vec<_> = faults.0.into_inner()?.into_values().collect();
-        ensure!(
-            faults.is_empty(),
-            "the shader check failed in {} places\n\n{}",
-            faults.len(),
-            faults.join("\n\n")
-        );
+        ensure!(faults.is_empty(), "the shader check failed\n\n{}", faults.join("\n\n"));
         Ok(modules.len())
     }
 }
@@ -145,14 +143,14 @@ fn targets() -> [(&'static str, Capabilities); 3] {
 }
 
 impl Subject<'_> {
-    fn modules(&self, device: &str, capabilities: &Capabilities, faults: &Faults) -> Vec<Module<'_>> {
+    fn modules(&self, device: &str, gpu: &Context, faults: &Faults) -> Vec<Module<'_>> {
         let found = match self {
-            Self::Template(shader, folder) => check_variants(shader, capabilities)
+            Self::Template(shader, folder) => check_variants(shader, gpu.capabilities())
                 .map(|all| {
                     all.into_iter().map(|variant| Module::Expanded(variant, folder.as_deref())).collect()
                 })
                 .map_err(|error| within(folder.as_deref(), error)),
-            Self::Case(case) => linked(case, capabilities).map_err(|error| ShaderError {
+            Self::Case(case) => linked(case, gpu).map_err(|error| ShaderError {
                 file: format!("case `{}`", case.op),
                 line: None,
                 excerpt: String::new(),
@@ -163,8 +161,8 @@ impl Subject<'_> {
     }
 }
 
-fn linked(case: &Case, capabilities: &Capabilities) -> Result<Vec<Module<'static>>> {
-    let (gpu, mut modules) = (crate::noop(capabilities), Vec::new());
+fn linked(case: &Case, gpu: &Context) -> Result<Vec<Module<'static>>> {
+    let mut modules = Vec::new();
     let largest = case.log2_sizes.iter().max().map_or(u32::MAX, |log2| 1 << log2);
     for n in CASE_ROWS.map(|n| n.min(largest)) {
         for (node, wgsl) in Bench::shaders(gpu.clone(), case, n)? {
@@ -204,15 +202,16 @@ fn within(folder: Option<&Path>, error: ShaderError) -> ShaderError {
     }
 }
 
-/// The first fault found at each file and line. Other variants would only repeat it.
+/// The first fault found on each line of text, or in each whole file. Other variants would only repeat it.
 #[derive(Default)]
-struct Faults(Mutex<BTreeMap<(String, Option<usize>), String>>);
+struct Faults(Mutex<BTreeMap<String, String>>);
 
 impl Faults {
     fn add(&self, mut error: ShaderError, device: &str) {
         error.message += &format!(" (for {device})");
         let mut faults = self.0.lock().expect("nothing panics while it holds the lock");
-        faults.entry((error.file.clone(), error.line)).or_insert_with(|| error.to_string());
+        let place = if error.line.is_some() { error.excerpt.trim() } else { &error.file };
+        faults.entry(place.to_owned()).or_insert_with(|| error.to_string());
     }
 }
 
@@ -229,4 +228,23 @@ fn in_parallel<T, R: Send>(items: impl Iterator<Item = T> + Send, work: impl Fn(
         joined.flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
     });
     done.into_values().collect()
+}
+
+#[test]
+fn a_folder_is_checked_through_the_files_that_nothing_includes() -> Result<()> {
+    let folder = std::env::temp_dir().join(format!("shader-folder-{}", std::process::id()));
+    let write = |name: &str, text: &str| std::fs::write(folder.join(name), text);
+    std::fs::create_dir_all(folder.join("parts"))?;
+    write("parts/twice.wgsl", "// Needs `ONE`.\nfn twice() -> u32 { return 2 * ONE; }")?;
+    write("main.wgsl", "const ONE = {{ option('ONE', ['1u', '1']) }};\n{% include 'parts/twice.wgsl' %}")?;
+    let sound = Check::new().path(&folder)?.run();
+    write("main.wgsl", "{% include \"parts/twice.wgsl\" %}")?;
+    let (broken, absent) = (Check::new().path(&folder)?.run(), Check::new().path(folder.join("absent.wgsl")));
+    std::fs::remove_dir_all(&folder)?;
+
+    assert_eq!(sound?, 2);
+    let report = broken.unwrap_err().to_string();
+    assert!(report.contains(&format!("{}:2: ", folder.join("parts/twice.wgsl").display())), "{report}");
+    assert!(absent.is_err());
+    Ok(())
 }

@@ -42,10 +42,12 @@ fn rows_are_kept_in_order_around_tile_edges_at_any_subgroup_width() {
 #[test]
 fn overflow_is_reported_and_then_cleared() {
     let mut test = Harness::<u32>::with_parameters(fastest());
-    let (values, bits) = (test.input(&[10u32, 11, 12, 13, 14], &Shape::packed()), test.uniform("bits", |bits| *bits));
+    let (values, bits) =
+        (test.input(&[10u32, 11, 12, 13, 14], &Shape::packed()), test.uniform("bits", |bits| *bits));
     let flags = test.add(BitMask::new(bits.row(), 5)).unwrap();
     let list = test.add(Compaction::new(values, flags).capacity(3)).unwrap();
-    let (rows, counters) = (test.export(list.rows).unwrap(), counters(list).map(|own| test.export_value(own)));
+    let (rows, counters) =
+        (test.export(list.rows).unwrap(), counters(list).map(|own| test.export_value(own)));
     let mut run = test.compile();
     for (bits, kept, want) in [
         (0b11111, &[10, 11, 12][..], [3, 5, 1]),
@@ -61,7 +63,8 @@ fn overflow_is_reported_and_then_cleared() {
 #[test]
 fn frames_in_flight_together_each_have_their_own_count() {
     let mut test = Harness::<u32>::with_parameters(fastest());
-    let (bits, result) = (test.uniform("bits", |bits| *bits), gpu_primitives::Builder::input(&mut test, "result", 4));
+    let (bits, result) =
+        (test.uniform("bits", |bits| *bits), gpu_primitives::Builder::input(&mut test, "result", 4));
     let (flags, result) = (test.add(BitMask::new(bits.row(), 4)).unwrap(), result.unwrap());
     let kept = test.add(Compaction::indices(flags)).unwrap().rows;
     test.copy(kept, result).unwrap();
@@ -69,7 +72,8 @@ fn frames_in_flight_together_each_have_their_own_count() {
     let mut encoder = fastest().device().create_command_encoder(&Default::default());
     let frames = [0b0001, 0b1111, 0b0000, 0b0110].map(|bits| {
         let buffer = fastest().upload("frame", &[9u32; 4]).unwrap();
-        plan.encode_with(&mut encoder, &bits, &gpu_primitives::Overrides::new().buffer(result, &buffer)).unwrap();
+        plan.encode_with(&mut encoder, &bits, &gpu_primitives::Overrides::new().buffer(result, &buffer))
+            .unwrap();
         buffer
     });
     fastest().queue().submit([encoder.finish()]);
@@ -83,7 +87,8 @@ fn appending_continues_a_list_across_its_chunks_until_it_is_full() {
     let batch = reference::compact(&(0..20_000).collect::<Vec<u32>>(), &flags);
     for device in devices().into_iter().filter(|device| ["fastest", "cramped"].contains(&device.name)) {
         let mut test = Harness::new(device);
-        let (mask, count) = (test.input(&flags, &Shape::chunks(&[500])), test.in_out(&[2u32], &Shape::offset()));
+        let (mask, count) =
+            (test.input(&flags, &Shape::chunks(&[500])), test.in_out(&[2u32], &Shape::offset()));
         let rows = test.output::<u32>(25_000, &Shape::chunks(&[1, 19_000])).with_count(count.first());
         let list = test.add(Compaction::indices(mask).append_to(rows)).unwrap();
         let counters = counters(list).map(|own| test.export_value(own));
@@ -94,7 +99,11 @@ fn appending_continues_a_list_across_its_chunks_until_it_is_full() {
             want.truncate(25_000);
             assert_same(&run.again(&()).read(rows), &want, device);
             let overflow = u32::from(required > 25_000);
-            assert_eq!(counters.map(|own| run.value(own)), [want.len() as u32, required, overflow], "{device:?}");
+            assert_eq!(
+                counters.map(|own| run.value(own)),
+                [want.len() as u32, required, overflow],
+                "{device:?}"
+            );
         }
     }
 }
@@ -121,5 +130,8 @@ fn mistakes_are_refused() {
     assert!(matches!(test.add(Compaction::new(values, flags).output(values)), Err(Error::Graph(_))));
     assert!(matches!(test.add(Compaction::indices(flags).append_to(values)), Err(Error::Invalid { .. })));
     let fixed_count = values.with_count(constant);
-    assert!(matches!(test.add(Compaction::indices(flags).append_to(fixed_count)), Err(Error::Invalid { .. })));
+    assert!(matches!(
+        test.add(Compaction::indices(flags).append_to(fixed_count)),
+        Err(Error::Invalid { .. })
+    ));
 }

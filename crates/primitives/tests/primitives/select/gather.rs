@@ -10,7 +10,8 @@ fn it_follows_the_rules_with_repeated_and_stray_indices() {
     rules::check(|trial| {
         let rows = trial.capacity() % 1000;
         let source: Vec<_> = trial.random(rows).into_iter().map(|random| [random, !random, 7]).collect();
-        let (indices, picks) = trial.column(|random| if random % 9 == 0 { random } else { random % (rows + 2) });
+        let (indices, picks) =
+            trial.column(|random| if random % 9 == 0 { random } else { random % (rows + 2) });
         let (table, output) = (trial.table(&source), trial.output(trial.capacity()));
         trial.add(Gather::new(table, indices).fill([1, 2, 3]).output(output))?;
         trial.expect_in(output, reference::gather(&source, &picks, [1, 2, 3]));
@@ -34,6 +35,12 @@ fn mistakes_are_refused() {
     let [source, indices] = [3, 2].map(|len| test.in_out(&vec![0u32; len], &Shape::packed()));
     let vast = test.input_of("vast", source.format(), 33_554_433).and_then(|rows| test.cast::<u32, _>(rows));
     assert!(matches!(test.add(Gather::new(source, indices).output(source)), Err(Error::Graph(_))));
-    assert!(matches!(test.add(Gather::new(indices, source).output(indices)), Err(Error::LengthMismatch { .. })));
-    assert!(matches!(test.add(Gather::new(vast.unwrap(), indices)), Err(Error::Limit { limit: 134_217_728, .. })));
+    assert!(matches!(
+        test.add(Gather::new(indices, source).output(indices)),
+        Err(Error::LengthMismatch { .. })
+    ));
+    assert!(matches!(
+        test.add(Gather::new(vast.unwrap(), indices)),
+        Err(Error::Limit { limit: 134_217_728, .. })
+    ));
 }

@@ -19,7 +19,8 @@ fn a_difference_follows_the_rules() {
 #[test]
 fn each_combination_has_its_truth_table() {
     let mut test = Harness::new(fastest());
-    let inputs = [1, 2, 4].map(|bit| test.input(&[0, 1, 2, 3, 4, 5, 6, 7].map(|row| row & bit), &Shape::packed()));
+    let inputs =
+        [1, 2, 4].map(|bit| test.input(&[0, 1, 2, 3, 4, 5, 6, 7].map(|row| row & bit), &Shape::packed()));
     let cases = [
         (Mask::and(inputs), [0, 0, 0, 0, 0, 0, 0, 1]),
         (Mask::or(inputs), [0, 1, 1, 1, 1, 1, 1, 1]),
@@ -35,8 +36,10 @@ fn each_combination_has_its_truth_table() {
 
 #[test]
 fn there_may_be_more_inputs_than_bindings_and_one_may_be_the_output() {
-    let columns: Vec<Vec<_>> = (0..41).map(|seed| random_u32(seed, 50).iter().map(|&x| flag(x, 50)).collect()).collect();
-    let want: Vec<_> = (0..50).map(|row| columns.iter().filter(|own| own[row] != 0).count() as u32 % 2).collect();
+    let columns: Vec<Vec<_>> =
+        (0..41).map(|seed| random_u32(seed, 50).iter().map(|&x| flag(x, 50)).collect()).collect();
+    let want: Vec<_> =
+        (0..50).map(|row| columns.iter().filter(|own| own[row] != 0).count() as u32 % 2).collect();
     let mut test = Harness::new(plainest());
     let inputs: Vec<_> = columns.iter().map(|column| test.in_out(column, &Shape::packed())).collect();
     let output = test.add(Mask::xor(inputs.clone()).output(inputs[38])).unwrap();
@@ -63,5 +66,8 @@ fn mistakes_are_refused() {
     assert!(matches!(test.add(Mask::and([])), Err(Error::Invalid { .. })));
     assert!(matches!(test.add(Mask::or([two, three])), Err(Error::LengthMismatch { .. })));
     assert!(matches!(test.add(Mask::not(three).output(two)), Err(Error::LengthMismatch { .. })));
-    assert!(matches!(test.add(BitMask::new(two, 64).skip(1)), Err(Error::Limit { needed: 65, limit: 64, .. })));
+    assert!(matches!(
+        test.add(BitMask::new(two, 64).skip(1)),
+        Err(Error::Limit { needed: 65, limit: 64, .. })
+    ));
 }

@@ -1,7 +1,9 @@
 //! Reduction.
 
 use gpu_primitives::{Context, Error, INVALID, Reduction, Row, Rows};
-use gpu_testkit::{Harness, Shape, assert_close, assert_same, devices, fastest, random_f32, random_u32, rules};
+use gpu_testkit::{
+    Harness, Shape, assert_close, assert_same, devices, fastest, random_f32, random_u32, rules,
+};
 
 use super::{NO_CHANGE, affine, awkward_float, compose, composition, dry_test, edges, flag, greatest, least};
 
@@ -41,7 +43,10 @@ fn wide_sums_do_not_wrap() {
     let unsigned = random_u32(1, 900);
     let signed: Vec<_> = unsigned.iter().map(|&x| (x | 1 << 31) as i32).chain([i32::MAX]).collect();
     let want = (unsigned.iter().copied().map(u64::from).sum(), signed.iter().copied().map(i64::from).sum());
-    assert_eq!((value(fastest(), &unsigned, Reduction::wide_sum), value(fastest(), &signed, Reduction::wide_sum)), want);
+    assert_eq!(
+        (value(fastest(), &unsigned, Reduction::wide_sum), value(fastest(), &signed, Reduction::wide_sum)),
+        want
+    );
     assert_eq!(value(fastest(), &[u64::MAX, 1 << 32, 3], Reduction::sum), (1 << 32) + 2);
 }
 
@@ -83,11 +88,14 @@ fn integer_extremes_reach_the_ends_of_their_type() {
 #[test]
 fn the_lowest_row_wins_a_tie_in_any_chunk() {
     let mut values = vec![0.5f32; 30_000];
-    for (row, value) in [(0, f32::NAN), (5, -9.0), (20_000, -2.0), (25_000, -2.0), (29_998, 4.0), (29_999, 4.0)] {
+    for (row, value) in
+        [(0, f32::NAN), (5, -9.0), (20_000, -2.0), (25_000, -2.0), (29_998, 4.0), (29_999, 4.0)]
+    {
         values[row] = value;
     }
     let mut test = Harness::<u32>::with_parameters(fastest());
-    let (input, hidden) = (test.input(&values, &Shape::chunks(&[9, 22_000])), test.uniform("hidden", |rows| *rows));
+    let (input, hidden) =
+        (test.input(&values, &Shape::chunks(&[9, 22_000])), test.uniform("hidden", |rows| *rows));
     let mask = test.map::<u32>("fn map(row: u32, hidden: u32) -> bool { return row >= hidden; }");
     let mask = mask.bind("hidden", hidden).over(input).lazy().unwrap();
     let winners = [Reduction::argmin, Reduction::argmax].map(|make| {

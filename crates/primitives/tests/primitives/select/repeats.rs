@@ -4,7 +4,8 @@ use gpu_primitives::{Builder, Compaction, Graph, Plan, Reduction, Rows, Scan};
 use gpu_testkit::{Device, devices, fastest};
 
 fn repeats() -> u32 {
-    std::env::var("GPU_TEST_REPEATS").map_or(2, |count| count.parse().expect("GPU_TEST_REPEATS must be a number"))
+    std::env::var("GPU_TEST_REPEATS")
+        .map_or(2, |count| count.parse().expect("GPU_TEST_REPEATS must be a number"))
 }
 
 /// The cramped device would cut a million rows into so many pieces that no workgroups overlap.
@@ -36,9 +37,12 @@ fn every_workgroup_sees_the_totals_before_it_in_every_run() {
         fn kept(row: u32, run: u32) -> u32 { return 3u * row + (3u - run % 3u) % 3u; }";
     for device in roomy_devices() {
         let mut graph = Graph::<u32>::new(device, "repeats");
-        let (run, mismatches) = (graph.uniform("run", |run| *run), graph.persistent("mismatches", 1).unwrap());
-        let [values, prefixes, flags, kept] = [("value", LEN), ("prefix", LEN), ("is_kept", LEN), ("kept", LEN / 3)]
-            .map(|(entry, len)| graph.map::<u32>(SEQUENCES).entry(entry).bind("run", run).over(len).lazy().unwrap());
+        let (run, mismatches) =
+            (graph.uniform("run", |run| *run), graph.persistent("mismatches", 1).unwrap());
+        let [values, prefixes, flags, kept] =
+            [("value", LEN), ("prefix", LEN), ("is_kept", LEN), ("kept", LEN / 3)].map(|(entry, len)| {
+                graph.map::<u32>(SEQUENCES).entry(entry).bind("run", run).over(len).lazy().unwrap()
+            });
         let values = graph.store(values).unwrap();
         let scanned = graph.add(Scan::sum(values)).unwrap();
         let list = graph.add(Compaction::indices(flags)).unwrap();
@@ -59,7 +63,8 @@ fn float_sums_repeat_bit_for_bit() {
     let values = graph.upload("values", &values).unwrap();
     let (prefixes, sum) = (graph.add(Scan::sum(values)).unwrap(), graph.add(Reduction::sum(values)).unwrap());
     let all = graph.concat(&[prefixes.rows, sum.value.row()]).and_then(|all| graph.cast(all)).unwrap();
-    let (last, mismatches) = (graph.upload("last", &vec![0u32; 300_008]).unwrap(), graph.persistent("mismatches", 1));
+    let (last, mismatches) =
+        (graph.upload("last", &vec![0u32; 300_008]).unwrap(), graph.persistent("mismatches", 1));
     let mismatches = mismatches.unwrap();
     count_mismatches(&mut graph, all, last, mismatches);
     graph.copy(all, last).unwrap();

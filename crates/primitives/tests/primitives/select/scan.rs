@@ -3,11 +3,12 @@
 use std::fmt::Debug;
 
 use gpu_primitives::{Context, Error, FlagOffsets, Operator, Row, Rows, Scan, ScanU64};
-use gpu_testkit::{Harness, Shape, assert_close, assert_same, devices, fastest, random_f32, random_u32, rules};
+use gpu_testkit::{
+    Harness, Shape, assert_close, assert_same, devices, fastest, random_f32, random_u32, rules,
+};
 
 use super::{
-    NO_CHANGE, affine, awkward_float, compose, composition, dry_test, edges, flag,
-    greatest, least, reference,
+    NO_CHANGE, affine, awkward_float, compose, composition, dry_test, edges, flag, greatest, least, reference,
 };
 
 /// The prefixes and the total of the scan that `make` gives.
@@ -51,7 +52,8 @@ fn segments_with_an_operator_that_does_not_commute_follow_the_rules() {
         let (values, host) = trial.column(affine);
         // Short segments, and then one that runs through several tiles and chunks.
         let (capacity, random) = (trial.capacity(), trial.random(trial.capacity()));
-        let starts = (0..).zip(random).map(|(row, x)| flag(x, if row < capacity / 4 { 9 } else { 0 })).collect();
+        let starts =
+            (0..).zip(random).map(|(row, x)| flag(x, if row < capacity / 4 { 9 } else { 0 })).collect();
         let (starts, host_starts) = trial.column_of(starts);
         let scanned = trial.add(Scan::new(values, composition()).segments(starts))?;
         let (prefixes, total) = reference::scan(&host, &host_starts, false, NO_CHANGE, compose);
@@ -100,7 +102,8 @@ fn integer_minima_and_maxima_compare_by_their_own_type() {
 #[test]
 fn float_minima_and_maxima_skip_nan_and_order_the_zeros() {
     let start = [f32::NAN, 0.0, -0.0, 0.0, -f32::NAN];
-    let values: Vec<_> = start.into_iter().chain(random_u32(2, 9000).into_iter().map(awkward_float)).collect();
+    let values: Vec<_> =
+        start.into_iter().chain(random_u32(2, 9000).into_iter().map(awkward_float)).collect();
     let want = reference::scan(&values, &[], true, f32::INFINITY, least);
     assert_scan(run(fastest(), &values, |_, rows| Scan::min(rows).inclusive()), want, "minima");
 
@@ -171,7 +174,11 @@ fn a_scan_works_in_place_at_any_size() {
 #[test]
 fn carries_cross_words_and_chunks_in_every_form_of_64_bit_sum() {
     let halves = [7, 8].map(|seed| random_u32(seed, 20_000));
-    let values: Vec<_> = halves[0].iter().zip(&halves[1]).map(|(&low, &high)| u64::from(high) << 32 | u64::from(low)).collect();
+    let values: Vec<_> = halves[0]
+        .iter()
+        .zip(&halves[1])
+        .map(|(&low, &high)| u64::from(high) << 32 | u64::from(low))
+        .collect();
     for is_inclusive in [true, false] {
         let mut test = Harness::new(fastest());
         let low = test.in_out(&halves[0], &Shape::chunks(&[5]));
@@ -179,7 +186,8 @@ fn carries_cross_words_and_chunks_in_every_form_of_64_bit_sum() {
         let scan = ScanU64::new(low, high);
         let words = test.add(if is_inclusive { scan } else { scan.exclusive().output(low, high) }).unwrap();
         let words = words.map(|rows| test.export(rows).unwrap());
-        let (run, (want, _)) = (test.run(), reference::scan(&values, &[], is_inclusive, 0, u64::wrapping_add));
+        let (run, (want, _)) =
+            (test.run(), reference::scan(&values, &[], is_inclusive, 0, u64::wrapping_add));
         for (rows, shift) in words.into_iter().zip([0, 32]) {
             let want: Vec<_> = want.iter().map(|sum| (sum >> shift) as u32).collect();
             assert_same(&run.read(rows), &want, (is_inclusive, shift));
