@@ -17,8 +17,8 @@ impl Mesh {
     pub fn load(path: &Path) -> Result<Self> {
         let load = || {
             // Only names and comments can hold anything but ASCII, and some editors add a byte order mark.
-            let text =
-                String::from_utf8_lossy(&std::fs::read(path)?).trim_start_matches('\u{feff}').to_owned();
+            let bytes = std::fs::read(path)?;
+            let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace('\r', "\n");
             let options = tobj::LoadOptions {
                 triangulate: true,
                 ignore_points: true,

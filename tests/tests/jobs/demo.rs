@@ -86,6 +86,7 @@ fn obj_files_load_as_exporters_write_them() {
     let forms = [
         quad.clone().into_bytes(),
         quad.replace('\n', "\r\n").into(),
+        quad.replace('\n', "\r").into(),
         quad.replace(' ', " \t").trim_end().into(),
         format!("\u{feff}{quad}").into(),
         [b"# W\xfcrfel\n", quad.as_bytes()].concat(),
