@@ -1,6 +1,6 @@
 use bytemuck::pod_collect_to_vec;
 use gpu_primitives_table::*;
-use gpu_testkit::rules::{self, Rules};
+use gpu_testkit::rules::Rules;
 
 use crate::{dry_graph, reference::gather_bytes, refusal};
 
@@ -27,7 +27,7 @@ fn segment_offsets(elements: &[u32], starts: &[u32]) -> Vec<u32> {
 
 #[test]
 fn segment_offsets_follow_the_rules() {
-    rules::check(|trial| {
+    Rules::new().composed().check(|trial| {
         let (elements, host_elements) = trial.column(|random| random & 0x11);
         let (starts, host_starts) = trial.column(|random| random & (random >> 1) & 0x100);
         let element_offsets = trial.add(FlagOffsets::new(elements))?.offsets;
@@ -45,7 +45,7 @@ fn segment_offsets_follow_the_rules() {
 
 #[test]
 fn a_segmented_layout_follows_the_rules() {
-    rules::check(|trial| {
+    Rules::new().composed().check(|trial| {
         let [(values, host_values), (elements, host_elements), (starts, mut host_starts)] =
             [0x10, 0x101, 0x8000_0000].map(|bits| trial.column(|random| random & bits));
         let layout = trial.add(SegmentedLayout::new(values, elements, starts))?;

@@ -10,6 +10,9 @@ const WARM_UP: Duration = Duration::from_millis(250);
 
 const SAMPLES: u32 = 21;
 
+/// The clock may still be rising after that, so the samples are taken again until two rounds agree.
+const MAX_ROUNDS: u32 = 5;
+
 /// Median times of one run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timing {
@@ -78,8 +81,23 @@ pub fn time(
         }
     }
     let samples = if gpu.capabilities().is_software { 3 } else { SAMPLES };
-    queue.submit((0..samples).map(|sample| encode(Some(sample))).collect::<Result<Vec<_>>>()?);
+    let mut round = || {
+        queue.submit((0..samples).map(|sample| encode(Some(sample))).collect::<Result<Vec<_>>>()?);
+        median_ms(gpu, &queries, samples)
+    };
+    let mut gpu_ms = round()?;
+    for _ in 1..if gpu.capabilities().is_software { 1 } else { MAX_ROUNDS } {
+        let earlier = std::mem::replace(&mut gpu_ms, round()?);
+        if (gpu_ms - earlier).abs() <= 0.05 * earlier {
+            break;
+        }
+    }
+    Ok(Timing { gpu_ms, cpu_encode_us: median(cpu_us) })
+}
 
+/// Waits for the first `samples` pairs of timestamps.
+fn median_ms(gpu: &Context, queries: &wgpu::QuerySet, samples: u32) -> Result<f64> {
+    let (device, queue) = (gpu.device(), gpu.queue());
     let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
     let resolved = device.create_buffer(&wgpu::BufferDescriptor {
         label: None,
@@ -88,12 +106,12 @@ pub fn time(
         mapped_at_creation: false,
     });
     let mut encoder = device.create_command_encoder(&Default::default());
-    encoder.resolve_query_set(&queries, 0..2 * samples, &resolved, 0);
+    encoder.resolve_query_set(queries, 0..2 * samples, &resolved, 0);
     queue.submit([encoder.finish()]);
     let period_ms = f64::from(queue.get_timestamp_period()) / 1e6;
     let gpu_ms = gpu
         .read::<[u64; 2]>(&resolved)?
         .into_iter()
         .map(|[start, end]| end.wrapping_sub(start) as f64 * period_ms);
-    Ok(Timing { gpu_ms: median(gpu_ms.collect()), cpu_encode_us: median(cpu_us) })
+    Ok(median(gpu_ms.collect()))
 }

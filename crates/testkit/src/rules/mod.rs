@@ -47,6 +47,7 @@ pub fn check(describe: impl Fn(&mut Trial) -> Result<()>) {
 pub struct Rules {
     most_rows: u32,
     is_streaming: bool,
+    is_composed: bool,
 }
 
 impl Default for Rules {
@@ -58,7 +59,7 @@ impl Default for Rules {
 impl Rules {
     /// Up to 20,011 rows, which is more than one binding of the `cramped` device holds.
     pub fn new() -> Self {
-        Self { most_rows: 20_011, is_streaming: true }
+        Self { most_rows: 20_011, is_streaming: true, is_composed: false }
     }
 
     /// Sets the largest trial's rows: fewer for a slow reference, more to pass a change of algorithm.
@@ -71,6 +72,12 @@ impl Rules {
         Self { is_streaming: false, ..self }
     }
 
+    /// For an operation with no kernel of its own, whose parts have all been checked: keeps the empty
+    /// and the GPU-resident trials, which compiles a third of the pipelines. `GPU_TEST_RULES=all` runs the rest.
+    pub fn composed(self) -> Self {
+        Self { is_composed: true, ..self }
+    }
+
     /// Calls `describe` for every trial, and panics at the first broken rule, naming the trial.
     ///
     /// Only the contents of operands may depend on the trial's data and count. The graph that
@@ -79,7 +86,8 @@ impl Rules {
     pub fn check(self, describe: impl Fn(&mut Trial) -> Result<()>) {
         let devices = devices();
         let is_thorough = std::env::var("GPU_TEST_RULES").is_ok_and(|value| value == "all");
-        for scenario in Scenario::all(self.most_rows) {
+        let is_kept = |scenario: &Scenario| is_thorough || !self.is_composed || scenario.is_essential();
+        for scenario in Scenario::all(self.most_rows).filter(is_kept) {
             let own = devices.iter().position(|device| device.name == scenario.device).unwrap_or(0);
             for device in if is_thorough { &devices[..] } else { &devices[own..=own] } {
                 self.run(device, scenario, &describe);

@@ -72,6 +72,10 @@ impl Scenario {
         Self { device: "fastest", capacity: most_rows.min(5), operands, length, room }
     }
 
+    pub fn is_essential(self) -> bool {
+        self.capacity == 0 || self.length == Length::Resident
+    }
+
     pub fn halved(self) -> Self {
         Self { capacity: self.capacity / 2, ..self }
     }
