@@ -140,7 +140,7 @@ impl Context {
     }
 
     /// Turns what the device reports during `create` into an error. A browser reports later, in its console.
-    pub(crate) fn catching<T>(&self, what: &str, create: impl FnOnce() -> T) -> Result<T> {
+    pub fn catching<T>(&self, what: &str, create: impl FnOnce() -> T) -> Result<T> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let scopes = [Internal, Validation, OutOfMemory].map(|filter| self.device().push_error_scope(filter));
         let mut result = Ok(create());

@@ -183,6 +183,15 @@ impl BudgetController {
         self.observe(step.nodes.len(), &step.cost, &step.budget, duration)
     }
 
+    /// Observes the slowest of one run's timed steps, so that the slowest comes to take the target time.
+    ///
+    /// Prefer it for work that is run again and again. Estimates assume the worst, so steps that find
+    /// little to do would otherwise raise the budget for those that do not.
+    pub fn observe_slowest(&mut self, steps: &[(crate::Step, Duration)]) -> Result<(), Error> {
+        let slowest = steps.iter().max_by_key(|(_, duration)| *duration);
+        slowest.map_or(Ok(()), |(step, duration)| self.observe_step(step, *duration))
+    }
+
     /// Goes back to the initial budget.
     pub fn reset(&mut self) {
         self.scale = 1.0;
