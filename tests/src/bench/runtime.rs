@@ -7,8 +7,8 @@ use std::{
 
 use anyhow::{Context as _, Result, ensure};
 use gpu_primitives::{
-    Budget, BudgetController, Builder, GpuTimes, Graph, Nodes, PendingTimings, Plan, ReadbackRing, Rows, Scan,
-    Sort, Step, Ticket,
+    Budget, BudgetController, Builder, GpuTimes, Graph, Nodes, PendingTimings, Plan, ReadbackRing, Rows,
+    Scan, Sort, Step, Ticket,
 };
 use gpu_testkit::{
     bench::{Bench, Case, Outcome, Timing, median, time},
@@ -26,7 +26,10 @@ pub(super) const CASES: &[Case] = &[
 type Pair = [Rows<u32>; 2];
 
 fn pairs(bench: &Bench, graph: &mut Builder, n: u32) -> Result<Pair> {
-    Ok([bench.input(graph, "keys", || random_u32(1, n))?.0, bench.input(graph, "values", || (0..n).collect())?.0])
+    Ok([
+        bench.input(graph, "keys", || random_u32(1, n))?.0,
+        bench.input(graph, "values", || (0..n).collect())?.0,
+    ])
 }
 
 fn exported_sort(graph: &mut Builder, [keys, values]: Pair) -> gpu_primitives::Result<Pair> {
@@ -69,7 +72,9 @@ fn budgeted_sort(bench: &Bench, n: u32) -> Result<Outcome> {
             let step = plan.submit_next(&mut execution)?;
             cpu_us.push(start.elapsed().as_secs_f64() * 1e6);
             queued.push_back((step, plan.take_timings().context("a step was not timed")?));
-            let Some((step, timings)) = (queued.len() > 8).then(|| queued.pop_front()).flatten() else { continue };
+            let Some((step, timings)) = (queued.len() > 8).then(|| queued.pop_front()).flatten() else {
+                continue;
+            };
             let is_last = step.is_publishable;
             timed.push((step, timings.read()?.total().context("the device gave no time")?));
             if is_last {
@@ -81,7 +86,8 @@ fn budgeted_sort(bench: &Bench, n: u32) -> Result<Outcome> {
         }
     }
     step_ms.sort_by(f64::total_cmp);
-    let (gpu_ms, p95) = (median(sort_ms.split_off(settling)), step_ms[(95 * step_ms.len()).div_ceil(100) - 1]);
+    let (gpu_ms, p95) =
+        (median(sort_ms.split_off(settling)), step_ms[(95 * step_ms.len()).div_ceil(100) - 1]);
     eprintln!(
         "# {:.2}x the one-shot {one_shot_ms:.3} ms; {:.1} steps a sort, p95 {p95:.3} ms, slowest {:.3} ms; budget {} rows",
         gpu_ms / one_shot_ms,
@@ -89,7 +95,8 @@ fn budgeted_sort(bench: &Bench, n: u32) -> Result<Outcome> {
         step_ms[step_ms.len() - 1],
         controller.budget().invocations,
     );
-    let is_right = read(&plan, output)? == *bench.keep("one-shot", || read(&whole, whole_output).unwrap_or_default());
+    let is_right =
+        read(&plan, output)? == *bench.keep("one-shot", || read(&whole, whole_output).unwrap_or_default());
     Ok(Outcome { timing: Timing { gpu_ms, cpu_encode_us: median(cpu_us) }, is_right })
 }
 
@@ -116,7 +123,9 @@ fn chains(bench: &Bench, n: u32, is_in_sequence: bool) -> Result<Outcome> {
         checks.push((graph.export(rows)?, expected));
         before = nodes;
     }
-    bench.measure(graph, |plan| checks.iter().try_fold(true, |all, (rows, expected)| Ok(all && plan.read(*rows)? == *expected)))
+    bench.measure(graph, |plan| {
+        checks.iter().try_fold(true, |all, (rows, expected)| Ok(all && plan.read(*rows)? == *expected))
+    })
 }
 
 /// Eight sorts whose results are all kept. Scratch is all the memory that the plan owns besides those.
@@ -134,7 +143,10 @@ fn eight_sorts(bench: &Bench, n: u32) -> Result<Outcome> {
     let (graph, outputs) = declare(8)?;
     bench.measure(graph, |plan| {
         let (eight, one) = (scratch_bytes(plan, 8), scratch_bytes(&declare(1)?.0.compile()?, 1));
-        eprintln!("# scratch: {eight} bytes for eight, {one} for one: {:.3}x", eight as f64 / one.max(1) as f64);
+        eprintln!(
+            "# scratch: {eight} bytes for eight, {one} for one: {:.3}x",
+            eight as f64 / one.max(1) as f64
+        );
         let mut expected: Vec<_> = random_u32(1, n).into_iter().zip(0..n).collect();
         expected.sort_unstable();
         let expected: [Vec<u32>; 2] = expected.into_iter().unzip::<_, _, Vec<_>, Vec<_>>().into();
@@ -164,7 +176,9 @@ fn readback_frames(bench: &Bench, n: u32) -> Result<Outcome> {
     }
     let (mut plan, ring) = (graph.compile()?, ReadbackRing::new(&bench.gpu, "totals", 4)?);
     let (mut in_flight, mut is_right, start) = (VecDeque::new(), true, Instant::now());
-    let is_own = |(frame, ticket): (u32, Ticket)| anyhow::Ok(ticket.read()?.rows::<u32>()? == [frame.wrapping_mul(256)]);
+    let is_own = |(frame, ticket): (u32, Ticket)| {
+        anyhow::Ok(ticket.read()?.rows::<u32>()? == [frame.wrapping_mul(256)])
+    };
     for frame in 0..n {
         let mut ticket = ring.try_acquire()?.context("the ring lost a slot")?;
         let mut encoder = bench.gpu.device().create_command_encoder(&Default::default());
