@@ -19,3 +19,8 @@ pub fn exit_code(result: anyhow::Result<()>) -> std::process::ExitCode {
 pub fn shared_data(name: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data").join(name)
 }
+
+/// The recipes of the cookbook run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/cookbook.md")]
+pub struct Recipes;

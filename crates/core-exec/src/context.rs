@@ -2,6 +2,7 @@
 
 use std::{
     future::Future,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     pin::pin,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     task::{self, Poll, Waker},
@@ -137,6 +138,20 @@ impl Context {
         let mut programs = lock(&self.shared.programs);
         #[allow(clippy::arc_with_non_send_sync, reason = "wgpu's types are not `Send` in a browser")]
         programs.entry(linkage).or_insert_with_key(|linkage| Arc::new(Program::new(linkage.clone()))).clone()
+    }
+
+    /// [`wgpu::Device::poll`], but a device that the driver has lost is an error. wgpu itself panics then.
+    pub fn poll(&self, poll_type: wgpu::PollType) -> Result<wgpu::PollStatus> {
+        let message = match catch_unwind(AssertUnwindSafe(|| self.device().poll(poll_type))) {
+            Ok(Ok(status)) => return Ok(status),
+            Ok(Err(error)) => error.to_string(),
+            // Any other panic is that of somebody's callback.
+            Err(panic) => match panic.downcast_ref::<String>() {
+                Some(message) if message.starts_with("Error in Device::poll") => message.clone(),
+                _ => resume_unwind(panic),
+            },
+        };
+        Err(Error::Device { what: "a poll".into(), message })
     }
 
     /// Turns what the device reports during `create` into an error. A browser reports later, in its console.

@@ -172,13 +172,18 @@ impl ReadbackRing {
 
     /// Runs the callbacks that are due, and returns whether the GPU is idle. A browser runs them itself.
     fn pump(&self) -> bool {
-        cfg!(not(target_arch = "wasm32"))
-            && self
-                .shared
-                .context
-                .device()
-                .poll(wgpu::PollType::Poll)
-                .is_ok_and(|status| status.is_queue_empty())
+        if cfg!(target_arch = "wasm32") {
+            return false;
+        }
+        let status = self.shared.context.poll(wgpu::PollType::Poll);
+        if status.is_err() {
+            // No callback will come.
+            change(&self.shared.state, |state| {
+                let pending = state.slots.iter_mut().filter(|slot| slot.transfer == Transfer::Pending);
+                pending.for_each(|slot| slot.transfer = Transfer::Failed("the device is lost"));
+            });
+        }
+        status.is_ok_and(|status| status.is_queue_empty())
     }
 
     async fn until<T>(&self, mut check: impl FnMut(&mut State) -> Option<T>) -> T {
@@ -420,7 +425,10 @@ impl Mapped {
     pub fn copy_to<T: Row>(&self, rows: &mut [T]) -> Result<()> {
         let (has, room) = (self.len, size_of_val(rows));
         match bytemuck::try_cast_slice_mut::<T, u8>(rows) {
-            Ok(bytes) if has == room => Ok(bytes.copy_from_slice(self)),
+            Ok(bytes) if has == room => {
+                bytes.copy_from_slice(self);
+                Ok(())
+            }
             _ => Err(self.ticket.ring.failure(format!("it has {has} bytes, but the slice takes {room}"))),
         }
     }

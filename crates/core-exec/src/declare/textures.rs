@@ -118,7 +118,9 @@ impl Builder {
             let label = &self.core.resource(view.texture)?.label;
             return Err(self.invalid(label, format!("is {:?}, which has no {aspect:?} aspect", info.format)));
         }
-        Ok(self.push_texture(view))
+        // The one aspect of a format is all of it.
+        let aspect = if info.format.is_combined_depth_stencil_format() { aspect } else { Aspect::All };
+        Ok(self.push_texture(TextureView { aspect, ..view }))
     }
 
     /// The description of the whole texture behind `texture`.

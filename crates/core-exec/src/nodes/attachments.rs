@@ -119,6 +119,8 @@ impl Attachments {
                 || info.dimension != wgpu::TextureDimension::D2
             {
                 "must be one mip and one layer of a 2D texture; take `subresources`".into()
+            } else if view.aspect != gpu_core_graph::Aspect::All {
+                "must cover both depth and stencil; take `subresources` with `Aspect::All`".into()
             } else if is_depth != (name == "depth") {
                 format!("cannot have the format {:?}", info.format)
             } else if *size.get_or_insert(own) != own {
@@ -140,6 +142,17 @@ impl Attachments {
                 return Err(graph.invalid(
                     "resolve",
                     "must have one sample and the format of its target, which must have several",
+                ));
+            }
+            let features = graph.capabilities().features;
+            let flags = info.format.guaranteed_format_features(features).flags;
+            if target.resolve.is_some()
+                && !flags.contains(wgpu::TextureFormatFeatureFlags::MULTISAMPLE_RESOLVE)
+                && !features.contains(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
+            {
+                return Err(graph.invalid(
+                    "resolve",
+                    format!("has the format {:?}, which cannot be resolved", info.format),
                 ));
             }
             colors.push(Some(wgpu::ColorTargetState {

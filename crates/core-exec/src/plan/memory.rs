@@ -48,6 +48,9 @@ impl Memory {
                         TextureUsages::COPY_SRC,
                         usage.contains(TextureUsages::COPY_SRC) || (is_reachable && info.samples == 1),
                     );
+                    if info.samples > 1 {
+                        usage |= TextureUsages::RENDER_ATTACHMENT;
+                    }
                     let create = || frozen.context.device().create_texture(&info.descriptor(label, usage));
                     Physical::Texture(frozen.context.catching(label, create)?)
                 }

@@ -90,3 +90,13 @@ fn preflight_totals_conditional_nodes_and_a_strict_one_names_the_unestimated() {
     );
     assert_eq!(preflight(Some(cost(0, 0, 0, u64::MAX))).strict().unwrap().total.bytes_written, u64::MAX);
 }
+
+#[test]
+fn a_plain_kernel_counts_its_invocations() {
+    let mut graph = dry_graph::<()>();
+    let rows = graph.persistent::<u32>("rows", 10).unwrap();
+    let shader = "@group(0) @binding(0) var<storage, read_write> rows: array<u32>;
+        @compute @workgroup_size(8, 4) fn main() { rows[0] += 1u; }";
+    graph.kernel("plain", shader).bind("rows", rows).workgroups(3, 2, 1).dispatch().unwrap();
+    assert_eq!(costs(&graph), [cost(6, 192, 40, 40)]);
+}

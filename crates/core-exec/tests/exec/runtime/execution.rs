@@ -112,3 +112,11 @@ fn an_empty_graph_is_finished_from_the_start() {
     );
     plan.submit(&()).unwrap();
 }
+
+#[test]
+fn a_plan_and_its_execution_can_move_to_another_thread() {
+    let mut plan = fills(2);
+    let mut execution = plan.start(&(), ONE_NODE).unwrap();
+    let step = std::thread::spawn(move || plan.submit_next(&mut execution)).join().unwrap();
+    assert_eq!(step.unwrap().nodes, 0..1);
+}

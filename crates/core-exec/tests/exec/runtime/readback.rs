@@ -152,3 +152,21 @@ fn frames_that_transfer_into_lent_buffers_make_no_objects_after_the_first_round(
         });
     }
 }
+
+#[test]
+fn the_panic_that_wgpu_raises_for_a_lost_driver_fails_the_reads_instead() {
+    let gpu = dry();
+    let (ring, source) =
+        (ReadbackRing::new(&gpu, "ring", 4).unwrap(), gpu.upload("source", &[1u32]).unwrap());
+    let (mut ticket, mut never_done) = (ring.try_acquire().unwrap().unwrap(), encoder(&gpu));
+    ticket.copy(&mut never_done, &source, 0..4).unwrap();
+    // No driver fails on request, so a callback stands in for it.
+    let (other, cause) = (ring.try_acquire().unwrap().unwrap(), "the device is lost".to_owned());
+    other
+        .buffer()
+        .map_async(gpu_core_exec::wgpu::MapMode::Read, .., move |_| panic!("Error in Device::poll: {cause}"));
+    assert_eq!(
+        message(pollster::block_on(ticket.read_async())),
+        "cannot read back `ring`: the device is lost"
+    );
+}

@@ -186,3 +186,22 @@ fn an_external_texture_is_sampled_by_draws_and_by_nothing_else() {
     ));
     plan.submit_with(&(), &with_screen(1).external(video, &frame, [2, 2], 1)).unwrap();
 }
+
+#[test]
+fn attachments_that_wgpu_would_refuse_late_are_refused_when_declared() {
+    let mut graph = dry_graph::<()>();
+    let mut texture = |format, samples, aspect| {
+        let whole = graph.transient_texture("texture", TextureInfo { format, samples, ..info() }).unwrap();
+        graph.export_texture(whole).and(graph.subresources(whole, aspect, 0..1, 0..1)).unwrap()
+    };
+    let [many, one] = [4, 1].map(|samples| texture(TextureFormat::R8Uint, samples, Aspect::All));
+    let [half, whole] = [TextureFormat::Depth24PlusStencil8, TextureFormat::Depth32Float]
+        .map(|format| texture(format, 1, Aspect::Depth));
+    assert!(
+        message(graph.render(VERTEX).target(Target::new(many).resolve(one)).draw(3, 1))
+            .contains("cannot be resolved")
+    );
+    assert!(message(graph.render(VERTEX).depth(half).draw(3, 1)).contains("both depth and stencil"));
+    graph.render(VERTEX).depth(gpu_core_exec::Depth::new(whole).clear(1.0)).draw(3, 1).unwrap();
+    graph.compile().unwrap().submit(&()).unwrap();
+}
