@@ -42,7 +42,7 @@ pub fn lavapipe_settings(width: u32) -> Result<[(&'static str, OsString); 2]> {
         // Code compiled for one width must never be served to another.
         ("MESA_SHADER_CACHE_DIR", programs.join(format!("mesa-cache-{width}")).into()),
     ];
-    let adapter = describe(cargo::quiet(programs.join("adapter")).envs(settings.clone()))?;
+    let adapter = describe(cargo::without_noise(programs.join("adapter")).envs(settings.clone()))?;
     ensure!(
         adapter.ends_with(&format!(" {width} to {width}")),
         "asked for subgroups of {width}, but got {adapter}"

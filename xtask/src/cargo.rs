@@ -32,7 +32,7 @@ pub fn programs() -> Result<PathBuf> {
 }
 
 /// `program`, in an environment that keeps Mesa from complaining.
-pub fn quiet(program: impl AsRef<OsStr>) -> Command {
+pub fn without_noise(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     if env::var_os("XDG_RUNTIME_DIR").is_none() {
         command.env("XDG_RUNTIME_DIR", env::temp_dir());
@@ -52,7 +52,7 @@ pub fn quiet(program: impl AsRef<OsStr>) -> Command {
 /// A cargo subcommand. It selects the whole workspace, since fewer packages would mean other features.
 pub fn command(subcommand: &str) -> Command {
     let manifest = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("Cargo.toml");
-    let mut command = quiet(env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut command = without_noise(env::var_os("CARGO").unwrap_or("cargo".into()));
     command.args([subcommand, "--workspace", "--manifest-path"]).arg(manifest);
     command
 }
@@ -64,8 +64,10 @@ pub fn build(name: &str, profile: Profile) -> Result<Command> {
         Profile::Test => (&["--test", "planning"], programs()?),
         Profile::Release => (&["--release"], programs()?.with_file_name("release")),
     };
-    run(command("build").args(["--bin", name]).args(flags))?;
-    Ok(quiet(folder.join(name)))
+    let program = folder.join(name).with_extension(env::consts::EXE_EXTENSION);
+    // Only the first build is long enough to need its progress shown.
+    run(command("build").args(["--bin", name]).args(flags).args(program.exists().then_some("--quiet")))?;
+    Ok(without_noise(program))
 }
 
 pub fn run(command: &mut Command) -> Result<()> {

@@ -70,19 +70,17 @@ pub struct Builder {
     label_uses: FxHashMap<Label, u32>,
 }
 
-/// A per-encode count, and a capacity that it must not pass.
+/// A per-encode value, and a limit that it must not pass.
 pub(crate) struct CountLimit {
     pub node: Label,
     pub count: Label,
     pub word: u32,
-    pub capacity: u32,
+    pub limit: Limit,
 }
 
 impl CountLimit {
     pub fn check(&self, count: u32) -> Result<()> {
-        let limit =
-            Limit { limit: self.capacity.into(), unit: "rows", advice: "compile with a larger capacity" };
-        limit.check(&self.node, &self.count, count.into())
+        self.limit.check(&self.node, &self.count, count.into())
     }
 }
 

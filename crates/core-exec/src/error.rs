@@ -101,6 +101,7 @@ impl Error {
 }
 
 /// A stated limit, and what to do on passing it.
+#[derive(Clone, Copy)]
 pub(crate) struct Limit {
     pub limit: u64,
     pub unit: &'static str,

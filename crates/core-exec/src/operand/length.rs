@@ -1,7 +1,10 @@
 //! Comparing, checking and freezing the lengths of operands.
 
 use super::{Operand, Source};
-use crate::{Builder, Error, Len, Param, Result, Row, Rows, Shader, builder::CountLimit, handles::OperandId};
+use crate::{
+    Builder, Error, Len, Param, Result, Row, Rows, Shader, builder::CountLimit, error::Limit,
+    handles::OperandId,
+};
 
 impl Builder {
     /// The length that the named operands share, or `None` if there are none.
@@ -83,14 +86,28 @@ impl Builder {
 
     /// Refuses a count above the capacity that the CPU can see, now or at each encoding.
     pub(crate) fn limit_count(&mut self, len: Len) -> Result<()> {
-        let Some(count) = len.count.map(|count| self.operand(count)) else { return Ok(()) };
+        let Some(count) = len.count() else { return Ok(()) };
+        self.check_at_most(count, len.capacity, "rows", "compile with a larger capacity")
+    }
+
+    /// Fails with [`Error::Limit`] if `value` is above `most`: now for a literal, and at each encoding for a uniform.
+    ///
+    /// A GPU-resident value passes, so the kernel that reads it must still clamp it.
+    pub fn check_at_most(
+        &mut self,
+        value: Param<u32>,
+        most: u32,
+        unit: &'static str,
+        advice: &'static str,
+    ) -> Result<()> {
+        let value = self.known_rows(value.row())?;
         let limit = |word| CountLimit {
             node: self.scope_label().clone(),
-            count: count.label.clone(),
+            count: value.label.clone(),
             word,
-            capacity: len.capacity,
+            limit: Limit { limit: most.into(), unit, advice },
         };
-        match &count.source {
+        match &value.source {
             Source::Literal(words) => limit(0).check(words[0])?,
             Source::Uniform(word) => self.count_limits.push(limit(*word)),
             _ => {}
