@@ -29,6 +29,7 @@ mod operand;
 mod plan;
 mod readback;
 mod report;
+pub mod tensor;
 mod transfer;
 mod tuning;
 mod wgsl;
