@@ -1,0 +1,99 @@
+//! Changing how colour is laid out.
+
+use crate::{
+    Element, Filter, Pointwise, Result, Shader, Shape, Step, TensorType, check_image, invalid, lines_around,
+};
+
+/// The channels of a pixel, in memory order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the names spell the channels")]
+pub enum Color {
+    Gray,
+    Rgb,
+    Bgr,
+    Rgba,
+    Bgra,
+}
+
+impl Color {
+    /// The number of channels.
+    pub fn channels(self) -> u32 {
+        match self {
+            Self::Gray => 1,
+            Self::Rgb | Self::Bgr => 3,
+            Self::Rgba | Self::Bgra => 4,
+        }
+    }
+
+    fn is_blue_first(self) -> bool {
+        matches!(self, Self::Bgr | Self::Bgra)
+    }
+}
+
+/// Converts between any two [`Color`]s, as OpenCV's `cvtColor` does. Pointwise.
+///
+/// Gray is `0.299 R + 0.587 G + 0.114 B`. Alpha is kept, dropped, or added as 255 (1 for `f32`).
+#[derive(Clone, Copy, Debug)]
+pub struct ConvertColor {
+    from: Color,
+    to: Color,
+}
+
+impl ConvertColor {
+    /// The input must have the channels of `from`.
+    pub fn new(from: Color, to: Color) -> Self {
+        Self { from, to }
+    }
+}
+
+impl Filter for ConvertColor {
+    fn name(&self) -> &str {
+        "convert color"
+    }
+
+    fn step(&self, input: TensorType) -> Result<Step> {
+        check_image(self, input)?;
+        let Self { from, to } = *self;
+        if input.shape.channels != from.channels() {
+            return Err(invalid(
+                self,
+                "input",
+                format!("is {input}, but {from:?} has {} channels", from.channels()),
+            ));
+        }
+        let convert = Pointwise::pixels(Shader::bundled("image/color.wgsl"), to.channels());
+        convert.define("SWAP", from.is_blue_first() != to.is_blue_first()).step(input)
+    }
+}
+
+/// Converts NV12 video frames to RGB, by BT.601 with video range, as OpenCV's `COLOR_YUV2RGB_NV12` does.
+///
+/// The input is `u8` with one channel: the luma lines, and below them half as many of interleaved U
+/// and V. The picture's width and height are even. Follow it with [`ConvertColor`] for another layout.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Nv12ToRgb;
+
+impl Filter for Nv12ToRgb {
+    fn name(&self) -> &str {
+        "nv12 to rgb"
+    }
+
+    fn step(&self, input: TensorType) -> Result<Step> {
+        let Shape { width, height, channels, .. } = input.shape;
+        if input.element != Element::U8
+            || channels != 1
+            || !width.is_multiple_of(2)
+            || !height.is_multiple_of(3)
+        {
+            let needs = "one u8 channel, an even width, and 3 lines for every 2 of the picture";
+            return Err(invalid(self, "input", format!("is {input}, but NV12 has {needs}")));
+        }
+        let height = height / 3 * 2;
+        let output = Shape { height, channels: 3, ..input.shape }.of(Element::U8);
+        Ok(Step::kernel(output, move |graph, image, quads| {
+            let source = lines_around(image.quads(graph)?, input, height).ratio(3, 2);
+            let map = graph.map_any(Shader::bundled("image/nv12.wgsl")).bind("source", source);
+            map.bind("line_quads", input.line_quads()).bind("height", height).store_in(quads).map(drop)
+        }))
+    }
+}
