@@ -11,7 +11,6 @@
 {% set SLOTS = option("SLOTS", [256]) %}
 {% set IS_CACHED = option("IS_CACHED", [false, true]) %}
 {% set IS_ALONE = option("IS_ALONE", [false] if IS_CACHED else [false, true]) %}
-{% set MERGES = option("MERGES", [true]) %}
 {{ rows("bins", "u32") }}
 {{ table("counts", "u32") if IS_ALONE else atomics("counts") }}
 {{ tile(THREADS * ITEMS) }}
@@ -23,18 +22,18 @@ var<workgroup> wg_counts: array<atomic<u32>, {{ SLOTS }}>;
 var<workgroup> wg_owners: array<atomic<u32>, {{ SLOTS }}>;
 {% endif %}
 
-fn add(bin: u32, amount: u32) {
+fn add(bin: u32) {
     if bin >= len_counts() { return; }
     {% if IS_CACHED %}
     let slot = ((bin * 0x9E3779B1u) >> 16u) % {{ SLOTS }}u;
     if atomicLoad(&wg_owners[slot]) == NO_BIN { atomicCompareExchangeWeak(&wg_owners[slot], NO_BIN, bin); }
     if atomicLoad(&wg_owners[slot]) == bin {
-        atomicAdd(&wg_counts[slot], amount);
+        atomicAdd(&wg_counts[slot], 1u);
     } else {
-        atomic_add_counts(bin, amount);
+        atomic_add_counts(bin, 1u);
     }
     {% else %}
-    atomicAdd(&wg_counts[bin], amount);
+    atomicAdd(&wg_counts[bin], 1u);
     {% endif %}
 }
 
@@ -54,17 +53,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             {% for k in range(ITEMS) %}
             let bin{{ k }} = load_bins(row + {{ k * THREADS }}u);
             {% endfor %}
-            {% if MERGES %}
-            if (0u{% for k in range(1, ITEMS) %} | (bin0 ^ bin{{ k }}){% endfor %}) == 0u {
-                add(bin0, {{ ITEMS }}u);
-                continue;
-            }
-            {% endif %}
             {% for k in range(ITEMS) %}
-            add(bin{{ k }}, 1u);
+            add(bin{{ k }});
             {% endfor %}
         } else {
-            for (var late = row; late < end; late += {{ THREADS }}u) { add(load_bins(late), 1u); }
+            for (var late = row; late < end; late += {{ THREADS }}u) { add(load_bins(late)); }
         }
     }
     workgroupBarrier(); // every row is counted

@@ -8,6 +8,12 @@ use crate::{Number, Reduction};
 /// Up to this many rows, one workgroup is quicker than clearing the counts in a dispatch of its own.
 const LONE_ROWS: u32 = 1 << 14;
 
+/// The rows that a thread loads at a time: the best of 4, 8 and 16 at 2^27 rows on an H100.
+const ITEMS: u32 = 8;
+
+/// Each workgroup adds all its bins to the output. On an H100, 264 were 2% slower with 256 bins, and level with 4096.
+const MAX_GROUPS: u32 = 1056;
+
 /// The closed interval that a [`Histogram`]'s equal bins cover. `[lo, hi]` and a [`Param`] convert to one.
 #[derive(Clone, Copy, Debug)]
 pub enum Domain<T> {
@@ -230,7 +236,7 @@ fn edge_bins<T: Number>(
 }
 
 fn count(graph: &mut Builder, indices: Rows, counts: Rows<u32>) -> Result<()> {
-    let (context, bins) = (graph.context(), counts.capacity());
+    let bins = counts.capacity();
     let room = graph.capabilities().limits.max_compute_workgroup_storage_size / 4;
     let is_cached = bins > room;
     // Few sizes, so that pipelines are shared.
@@ -241,20 +247,18 @@ fn count(graph: &mut Builder, indices: Rows, counts: Rows<u32>) -> Result<()> {
     } else {
         room
     };
-    let threads = context.tuning("histogram.threads", 1024).min(graph.capabilities().max_threads());
-    let (items, merges) = (context.tuning("histogram.items", 8), context.tuning("histogram.merges", 1) != 0);
+    let threads = graph.capabilities().max_threads().min(1024);
     let is_short = indices.capacity() <= LONE_ROWS && !is_cached;
-    let groups = if is_short { 1 } else { context.tuning("histogram.groups", 264) * 1024 / threads };
-    let grid = graph.grid(indices, threads * items, groups, &[indices])?;
+    let groups = if is_short { 1 } else { MAX_GROUPS };
+    let grid = graph.grid(indices, threads * ITEMS, groups, &[indices])?;
     let is_alone = grid.groups() == 1 && !is_cached;
     if !is_alone {
         graph.fill(counts, 0)?;
     }
     let kernel = graph.kernel("count", shader("count")).grid(&grid);
-    (kernel.define("THREADS", threads).define("ITEMS", items).define("SLOTS", slots))
+    (kernel.define("THREADS", threads).define("ITEMS", ITEMS).define("SLOTS", slots))
         .define("IS_CACHED", is_cached)
         .define("IS_ALONE", is_alone)
-        .define("MERGES", merges)
         .bind("bins", indices)
         .bind("counts", counts)
         .dispatch()

@@ -5,6 +5,9 @@ use gpu_core_exec::{Builder, Contributor, Len, Result, Row, Rows};
 use super::{derived_len, shader};
 use crate::{Number, Operator, Summable, operator::Monoid};
 
+/// The rows under a node. On an H100, 16 was 10 to 18% slower at every segment length.
+const FAN: u32 = 8;
+
 /// A level of at most this many rows needs none above it.
 const TOP_ROWS: u32 = 64;
 
@@ -85,7 +88,7 @@ impl<T: Row> Contributor for SegmentedReduction<T> {
         let totals = graph.output("totals", self.output, segments)?;
         graph.check_disjoint(&[self.values.erase(), self.offsets.erase()], &[totals.erase()])?;
         let (starts, ends) = (self.offsets.without_count(), graph.slice(self.offsets.without_count(), 1..)?);
-        let (count, fan) = (graph.count_of(self.values)?, graph.context().tuning("segments.fan", 8));
+        let count = graph.count_of(self.values)?;
 
         // Values past one binding are taken a part at a time, with room to align a binding's start.
         let capabilities = graph.capabilities();
@@ -99,9 +102,9 @@ impl<T: Row> Contributor for SegmentedReduction<T> {
                 Some(_) if first == 0 => Len::counted(count, capacity),
                 _ => values.len(),
             };
-            let (nodes, levels) = tree(graph, &monoid, values, used, fan)?;
+            let (nodes, levels) = tree(graph, &monoid, values, used)?;
             let kernel = graph.kernel("totals", shader("segment_totals")).over(segments);
-            (monoid.bind(kernel, false).define("FAN", fan).define("CONTINUES", first > 0))
+            (monoid.bind(kernel, false).define("FAN", FAN).define("CONTINUES", first > 0))
                 .bind("values", values)
                 .bind("nodes", nodes)
                 .bind("levels", levels)
@@ -117,23 +120,17 @@ impl<T: Row> Contributor for SegmentedReduction<T> {
 }
 
 /// The levels above `values` end to end, and their number. Only the nodes above the `used` rows are written.
-fn tree<T: Row>(
-    graph: &mut Builder,
-    monoid: &Monoid,
-    values: Rows<T>,
-    used: Len,
-    fan: u32,
-) -> Result<(Rows<T>, u32)> {
-    let above = |&size: &u32| (size > TOP_ROWS).then_some(size / fan);
+fn tree<T: Row>(graph: &mut Builder, monoid: &Monoid, values: Rows<T>, used: Len) -> Result<(Rows<T>, u32)> {
+    let above = |&size: &u32| (size > TOP_ROWS).then_some(size / FAN);
     let sizes: Vec<_> = std::iter::successors(above(&values.capacity()), above).collect();
     let nodes = graph.transient::<T>("nodes", sizes.iter().sum::<u32>())?;
     let (mut below, mut first, mut span) = (values, 0, 1);
     for &size in &sizes {
-        span *= fan;
+        span *= FAN;
         let level = graph.slice(nodes, first..first + size)?;
         let len =
             derived_len(graph, used, span, 0)?.count().map_or(size.into(), |count| Len::counted(count, size));
-        let kernel = monoid.bind(graph.kernel("level", shader("tree_level")), false).define("FAN", fan);
+        let kernel = monoid.bind(graph.kernel("level", shader("tree_level")), false).define("FAN", FAN);
         kernel.bind("below", below).bind("nodes", level).over(len).dispatch()?;
         (below, first) = (level, first + size);
     }
