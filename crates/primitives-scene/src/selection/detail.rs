@@ -1,0 +1,138 @@
+//! A level-of-detail cut through a hierarchy of clusters.
+
+use std::mem::offset_of;
+
+use bytemuck::{Pod, Zeroable};
+use gpu_primitives::{Builder, Compaction, Contributor, List, Param, Result, Rows, Shader};
+
+use crate::{
+    Frustum,
+    steps::{Room, fixed_len, given, room_methods},
+};
+
+/// A node of a [`VirtualGeometrySelection`]. For separate columns, [`Builder::zip`] and [`Builder::cast`] them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct DetailNode {
+    /// The bounding sphere's centre, and then its radius.
+    pub sphere: [f32; 4],
+    /// How far its cluster is from the true surface, in the sphere's units.
+    pub error: f32,
+    /// Its first child's row among all nodes.
+    pub first_child: u32,
+    /// Its number of children.
+    pub child_count: u32,
+    /// What the list holds if it is selected.
+    pub cluster: u32,
+}
+
+/// The viewer of a [`VirtualGeometrySelection`].
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct DetailView {
+    /// What is in view.
+    pub frustum: Frustum,
+    /// Where the camera is.
+    pub camera: [f32; 3],
+    /// The pixels that one unit covers at a distance of one.
+    pub pixel_scale: f32,
+    /// The largest error to accept, in pixels.
+    pub pixel_threshold: f32,
+}
+
+/// Lists the clusters of a level-of-detail cut, in node order. By default all fit.
+///
+/// Roots start active, and an active node outside the frustum is culled. With `gap` the distance from
+/// the camera to its sphere, a node wants refining if `gap ≤ 1e-6`, if `error × pixel_scale / gap` is
+/// above the threshold, or if any of these is not finite or is a negative size. It then activates its
+/// children, provided that it has some and all are in the next level. Otherwise it is selected, and
+/// blocks such children even if another parent activates them.
+///
+/// Each level takes one dispatch, and a node costs the same with any number of children.
+///
+/// ```
+/// # use gpu_primitives_scene::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<f32>::new(&gpu, "terrain");
+/// let leaf = |cluster| DetailNode { sphere: [0.0, 0.0, 0.0, 1.0], cluster, ..Default::default() };
+/// let root = DetailNode { error: 0.1, first_child: 1, child_count: 2, ..leaf(7) };
+/// let nodes = graph.upload("nodes", &[root, leaf(8), leaf(9)])?;
+/// let view = graph.uniform("view", |&distance| DetailView {
+///     frustum: Frustum { planes: [[0.0, 0.0, 1.0, 10.0]; 6] },
+///     camera: [0.0, 0.0, distance],
+///     pixel_scale: 1000.0,
+///     pixel_threshold: 1.0,
+/// });
+/// let cut = graph.add(VirtualGeometrySelection::new(nodes, &[0, 1, 3], view))?;
+/// let cut = graph.export(cut.rows)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&500.0)?;
+/// assert_eq!(plan.read(cut)?, [7]);
+/// plan.submit(&5.0)?;
+/// assert_eq!(plan.read(cut)?, [8, 9]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "give it to `Builder::add`"]
+pub struct VirtualGeometrySelection {
+    nodes: Rows<DetailNode>,
+    level_offsets: Vec<u32>,
+    view: Param<DetailView>,
+    room: Room,
+}
+
+impl VirtualGeometrySelection {
+    /// `nodes` are stored level by level, roots first. `level_offsets` rise strictly from 0 to their number.
+    pub fn new(nodes: Rows<DetailNode>, level_offsets: &[u32], view: Param<DetailView>) -> Self {
+        Self { nodes, level_offsets: level_offsets.to_vec(), view, room: Room::Transient(nodes.capacity()) }
+    }
+
+    room_methods!();
+}
+
+impl Contributor for VirtualGeometrySelection {
+    type Output = List<u32>;
+
+    fn name(&self) -> &str {
+        "virtual geometry"
+    }
+
+    fn contribute(self, graph: &mut Builder) -> Result<List<u32>> {
+        let (len, offsets) = (fixed_len(graph, "nodes", self.nodes)?, &self.level_offsets);
+        if offsets.first() != Some(&0) || offsets.last() != Some(&len) || !offsets.is_sorted_by(|a, b| a < b)
+        {
+            return Err(graph.invalid(
+                "level_offsets",
+                format!("must rise strictly from 0 to {len}, the number of nodes"),
+            ));
+        }
+        graph.check_disjoint(&[self.nodes.erase(), self.view.row().erase()], &given([self.room.given()]))?;
+
+        // Levels take turns with two sets of marks, so that the set being read is bound read-only.
+        let tiers = std::iter::successors(Some(len), |&bits| (bits >= 32).then_some(bits / 32));
+        let words = 2 * tiers.map(|bits| bits / 32 + 1).sum::<u32>();
+        let mut marks = [graph.transient::<u32>("even marks", words)?, graph.transient("odd marks", words)?];
+        let both = graph.zip(&marks.map(Rows::erase)).and_then(|both| graph.cast(both))?;
+        graph.fill(both, [0u32; 2])?;
+        let selected = graph.transient::<u32>("selected", len)?;
+        for (level, ends) in offsets.windows(2).enumerate() {
+            let levels =
+                graph.literal([ends[0], ends[1], offsets.get(level + 2).copied().unwrap_or(len), len]);
+            let (nodes, flags) =
+                (graph.slice(self.nodes, ends[0]..ends[1])?, graph.slice(selected, ends[0]..ends[1])?);
+            (graph.kernel("level", Shader::bundled("visibility/detail.wgsl")))
+                .bind("nodes", nodes)
+                .bind("selected", flags)
+                .bind("marks", marks[0])
+                .bind("next_marks", marks[1])
+                .bind("view", self.view)
+                .bind("levels", levels)
+                .dispatch()?;
+            marks.reverse();
+        }
+        let (clusters, list) =
+            (graph.field(self.nodes, offset_of!(DetailNode, cluster))?, self.room.rows(graph)?);
+        graph.add(Compaction::new(clusters, selected).output(list))
+    }
+}

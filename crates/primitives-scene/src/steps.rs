@@ -1,0 +1,147 @@
+//! Steps that several operations share.
+
+use gpu_primitives::{
+    Binding, Builder, Histogram, Len, MAX_ROWS, Map, Param, Result, Row, Rows, Scan, Shader, Sort,
+};
+
+/// Starts a map of the function `entry` of a bundled file.
+pub(crate) fn function<'a, T: Row>(graph: &'a mut Builder, file: &str, entry: &'a str) -> Map<'a, T> {
+    graph.map(Shader::bundled(&format!("{file}.wgsl"))).label(entry).entry(entry)
+}
+
+/// Starts a map of a function of `visibility/words.wgsl`.
+pub(crate) fn word_map<'a>(graph: &'a mut Builder, entry: &'a str) -> Map<'a, u32> {
+    function(graph, "visibility/words", entry)
+}
+
+/// `values[index]` for each index, or `otherwise` past their count.
+pub(crate) fn lookup(
+    graph: &mut Builder,
+    values: Rows<u32>,
+    indices: Rows<u32>,
+    otherwise: impl Into<Binding>,
+) -> Result<Rows<u32>> {
+    word_map(graph, "lookup")
+        .bind("values", values)
+        .bind("index", indices)
+        .bind("otherwise", otherwise)
+        .lazy()
+}
+
+/// Whether `a > b`.
+pub(crate) fn is_above(graph: &mut Builder, a: Param<u32>, b: impl Into<Binding>) -> Result<Param<u32>> {
+    Ok(word_map(graph, "is_above").bind("a", a).bind("b", b).over(1).lazy()?.first())
+}
+
+/// The given `rows`, erased, for [`Builder::check_disjoint`].
+pub(crate) fn given<T>(rows: impl IntoIterator<Item = Option<Rows<T>>>) -> Vec<Rows> {
+    rows.into_iter().flatten().map(Rows::erase).collect()
+}
+
+/// `rows`, copied to the start of `output` if there is one.
+pub(crate) fn delivered<T: Row>(
+    graph: &mut Builder,
+    rows: Rows<T>,
+    output: Option<Rows<T>>,
+) -> Result<Rows<T>> {
+    let Some(output) = output else { return Ok(rows) };
+    let output = graph.output("output", Some(output), rows)?;
+    graph.copy(rows, output)
+}
+
+/// `rows` with the count of `len`, if it has one.
+pub(crate) fn with_len<T>(rows: Rows<T>, len: Len) -> Rows<T> {
+    len.count().map_or(rows, |count| rows.with_count(count))
+}
+
+/// `rows`, stored if two kernels could round them differently.
+pub(crate) fn settled<T>(graph: &mut Builder, rows: Rows<T>) -> Result<Rows<T>> {
+    if graph.is_computed(rows)? { graph.store(rows) } else { Ok(rows) }
+}
+
+/// Refuses rows that have a count, and returns their number.
+pub(crate) fn fixed_len<T>(graph: &Builder, operand: &str, rows: Rows<T>) -> Result<u32> {
+    match rows.len().count() {
+        Some(_) => Err(graph.invalid(operand, "has a count, but needs a fixed length; take `without_count`")),
+        None => Ok(rows.capacity()),
+    }
+}
+
+/// Refuses more rows than an operand can have.
+pub(crate) fn row_count(graph: &Builder, operand: &str, rows: u64) -> Result<u32> {
+    graph.check_limit(operand, rows, MAX_ROWS.into(), "rows", "split the work").map(|()| rows as u32)
+}
+
+/// Clears `mask`, and writes 1 at each id that is flagged and fits it.
+pub(crate) fn mark(
+    graph: &mut Builder,
+    ids: Rows<u32>,
+    flags: impl Into<Binding>,
+    mask: Rows<u32>,
+) -> Result<()> {
+    graph.fill(mask, 0)?;
+    let kernel = graph.kernel("mark", Shader::bundled("visibility/mark.wgsl")).over(ids);
+    kernel.bind("ids", ids).bind("flags", flags).bind("mask", mask.without_count()).dispatch().map(drop)
+}
+
+/// Values grouped by a key, in their order within each group.
+pub(crate) struct Buckets {
+    /// Those that are in a bucket come first.
+    pub values: Rows<u32>,
+    pub counts: Rows<u32>,
+    /// One more than there are buckets.
+    pub offsets: Rows<u32>,
+}
+
+impl Buckets {
+    /// Keys from `buckets` up are in none.
+    pub fn new(graph: &mut Builder, keys: Rows<u32>, values: Rows<u32>, buckets: u32) -> Result<Self> {
+        let keys = word_map(graph, "capped").bind("value", keys).bind("most", buckets).store()?;
+        let counts = graph.add(Histogram::indices(keys, buckets + 1))?;
+        let offsets = graph.add(Scan::sum(counts))?.rows;
+        let sorted = graph.add(Sort::pairs(keys, values).key_bits(buckets.max(1).ilog2() + 1))?;
+        let (counts, total) = (graph.slice(counts, ..buckets)?, graph.slice(offsets, buckets..)?.first());
+        Ok(Self { values: sorted.values.with_count(total), counts, offsets })
+    }
+}
+
+/// Where a bounded list goes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Room {
+    Transient(u32),
+    Given(Rows<u32>),
+}
+
+impl Room {
+    pub fn capacity(self) -> u32 {
+        match self {
+            Self::Transient(capacity) => capacity,
+            Self::Given(rows) => rows.capacity(),
+        }
+    }
+
+    pub fn given(self) -> Option<Rows<u32>> {
+        if let Self::Given(rows) = self { Some(rows.without_count()) } else { None }
+    }
+
+    pub fn rows(self, graph: &mut Builder) -> Result<Rows<u32>> {
+        graph.output("list", self.given(), self.capacity())
+    }
+}
+
+/// The methods that say where a list goes, for an operation with a `room`.
+macro_rules! room_methods {
+    () => {
+        /// Makes room for this many rows in the list.
+        pub fn capacity(self, capacity: u32) -> Self {
+            Self { room: $crate::steps::Room::Transient(capacity), ..self }
+        }
+
+        /// Writes the list to `output`, whose capacity becomes the list's.
+        pub fn output(self, output: gpu_primitives::Rows<u32>) -> Self {
+            Self { room: $crate::steps::Room::Given(output), ..self }
+        }
+    };
+}
+
+pub(crate) use room_methods;

@@ -1,5 +1,0 @@
-//! The scene cases.
-
-use gpu_testkit::bench::Case;
-
-pub(super) const CASES: &[Case] = &[];
