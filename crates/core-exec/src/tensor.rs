@@ -8,7 +8,7 @@
 mod filter;
 mod shape;
 
-pub use filter::{Chain, Filter, Pointwise, Step};
+pub use filter::{Chain, Filter, FilterStep, Pointwise};
 pub use shape::{Element, ElementType, Shape, TensorType};
 
 use crate::{Builder, Format, Layout, Result, Row, Rows, Shader, Window};

@@ -1,8 +1,8 @@
 //! Gaussian blur.
 
 use crate::{
-    Builder, Element, Filter, Map, Result, Rows, Shader, Step, Tensor, TensorType, check_image, invalid,
-    lines_around,
+    Builder, Element, Filter, FilterStep, Map, Result, Rows, Shader, Tensor, TensorType, check_image,
+    invalid, lines_around,
     stencil::{MAX_RADIUS, stencil},
 };
 
@@ -70,7 +70,7 @@ impl Filter for GaussianBlur {
         "blur"
     }
 
-    fn step(&self, input: TensorType) -> Result<Step> {
+    fn step(&self, input: TensorType) -> Result<FilterStep> {
         check_image(self, input)?;
         if self.size.is_multiple_of(2) || self.size > Self::MAX_SIZE {
             let reason = format!("is {}, but must be odd and at most {}", self.size, Self::MAX_SIZE);
@@ -80,7 +80,7 @@ impl Filter for GaussianBlur {
             return Err(invalid(self, "sigma", format!("is {sigma}, but must be positive and finite")));
         }
         let (radius, taps) = (self.size / 2, self.taps(input.element));
-        Ok(Step::kernel(input, move |graph, image, output| match radius {
+        Ok(FilterStep::kernel(input, move |graph, image, output| match radius {
             0 => image.quads(graph).and_then(|quads| graph.copy(quads, output)).map(drop),
             1..=MAX_RADIUS => {
                 let outwards: [u32; 5] =

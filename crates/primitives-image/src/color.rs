@@ -1,7 +1,8 @@
 //! Changing how colour is laid out.
 
 use crate::{
-    Element, Filter, Pointwise, Result, Shader, Shape, Step, TensorType, check_image, invalid, lines_around,
+    Element, Filter, FilterStep, Pointwise, Result, Shader, Shape, TensorType, check_image, invalid,
+    lines_around,
 };
 
 /// The channels of a pixel, in memory order.
@@ -51,7 +52,7 @@ impl Filter for ConvertColor {
         "convert color"
     }
 
-    fn step(&self, input: TensorType) -> Result<Step> {
+    fn step(&self, input: TensorType) -> Result<FilterStep> {
         check_image(self, input)?;
         let Self { from, to } = *self;
         if input.shape.channels != from.channels() {
@@ -78,7 +79,7 @@ impl Filter for Nv12ToRgb {
         "nv12 to rgb"
     }
 
-    fn step(&self, input: TensorType) -> Result<Step> {
+    fn step(&self, input: TensorType) -> Result<FilterStep> {
         let Shape { width, height, channels, .. } = input.shape;
         if input.element != Element::U8
             || channels != 1
@@ -90,7 +91,7 @@ impl Filter for Nv12ToRgb {
         }
         let height = height / 3 * 2;
         let output = Shape { height, channels: 3, ..input.shape }.of(Element::U8);
-        Ok(Step::kernel(output, move |graph, image, quads| {
+        Ok(FilterStep::kernel(output, move |graph, image, quads| {
             let source = lines_around(image.quads(graph)?, input, height).ratio(3, 2);
             let map = graph.map_any(Shader::bundled("image/nv12.wgsl")).bind("source", source);
             map.bind("line_quads", input.line_quads()).bind("height", height).store_in(quads).map(drop)

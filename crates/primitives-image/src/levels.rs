@@ -1,6 +1,8 @@
 //! Pointwise changes of level.
 
-use crate::{Binding, Element, Filter, Pointwise, Result, Shader, Step, TensorType, check_image, invalid};
+use crate::{
+    Binding, Element, Filter, FilterStep, Pointwise, Result, Shader, TensorType, check_image, invalid,
+};
 
 /// The high value where an element is above a level, and 0 elsewhere, as OpenCV's `THRESH_BINARY`. Pointwise.
 ///
@@ -40,7 +42,7 @@ impl Filter for Threshold {
         "threshold"
     }
 
-    fn step(&self, input: TensorType) -> Result<Step> {
+    fn step(&self, input: TensorType) -> Result<FilterStep> {
         check_image(self, input)?;
         let element = if self.is_mask { Element::U8 } else { input.element };
         let mut values: [Binding; 2] = match element {
@@ -89,7 +91,7 @@ impl Filter for Normalize {
         "normalize"
     }
 
-    fn step(&self, input: TensorType) -> Result<Step> {
+    fn step(&self, input: TensorType) -> Result<FilterStep> {
         check_image(self, input)?;
         let channels = input.shape.channels;
         let scale = self.scale.unwrap_or(if input.element == Element::U8 { 1.0 / 255.0 } else { 1.0 });

@@ -1,6 +1,6 @@
 //! Resampling to another size.
 
-use crate::{Filter, Result, Shader, Shape, Step, TensorType, check_image, invalid, lines_around};
+use crate::{Filter, FilterStep, Result, Shader, Shape, TensorType, check_image, invalid, lines_around};
 
 /// Each image at another width and height, as OpenCV's `resize`. It does not smooth before it shrinks.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +41,7 @@ impl Filter for Resize {
         "resize"
     }
 
-    fn step(&self, input: TensorType) -> Result<Step> {
+    fn step(&self, input: TensorType) -> Result<FilterStep> {
         check_image(self, input)?;
         let (resize, from) = (*self, input.shape);
         let Self { width, height, is_bilinear } = resize;
@@ -53,7 +53,7 @@ impl Filter for Resize {
             ));
         }
         let output = Shape { width, height, ..from }.of(input.element);
-        Ok(Step::kernel(output, move |graph, image, quads| {
+        Ok(FilterStep::kernel(output, move |graph, image, quads| {
             let most = graph.capabilities().max_binding_bytes() / 8;
             graph.check_limit(
                 "result",

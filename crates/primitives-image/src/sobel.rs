@@ -1,6 +1,6 @@
 //! Gradient magnitude.
 
-use crate::{Element, Filter, Result, Step, TensorType, check_image, stencil::stencil};
+use crate::{Element, Filter, FilterStep, Result, TensorType, check_image, stencil::stencil};
 
 /// `sqrt(x² + y²)` of the 3 × 3 Sobel derivatives, for each channel, with borders as in [`GaussianBlur`](crate::GaussianBlur).
 ///
@@ -27,10 +27,10 @@ impl Filter for Sobel {
         "sobel"
     }
 
-    fn step(&self, input: TensorType) -> Result<Step> {
+    fn step(&self, input: TensorType) -> Result<FilterStep> {
         check_image(self, input)?;
         let element = if self.is_float { Element::F32 } else { input.element };
-        Ok(Step::kernel(input.shape.of(element), move |graph, image, output| {
+        Ok(FilterStep::kernel(input.shape.of(element), move |graph, image, output| {
             stencil(graph, "image/sobel.wgsl", 1, image, output)?
                 .define("OUT", element.name())
                 .dispatch()

@@ -12,11 +12,11 @@ pub trait Filter {
     fn name(&self) -> &str;
 
     /// What it does to a tensor of type `input`, or why it cannot take one.
-    fn step(&self, input: TensorType) -> Result<Step>;
+    fn step(&self, input: TensorType) -> Result<FilterStep>;
 }
 
 /// A [`Filter`] whose input type is known.
-pub struct Step {
+pub struct FilterStep {
     output: TensorType,
     action: Action,
 }
@@ -28,7 +28,7 @@ enum Action {
     Kernel(Box<Write>),
 }
 
-impl Step {
+impl FilterStep {
     /// A step that `write` adds, given the input and the [quads](Tensor::quads) to store, which may be an
     /// output transform. It is not called if `output` is empty.
     pub fn kernel(
@@ -114,10 +114,10 @@ impl Filter for Pointwise {
         "pointwise"
     }
 
-    fn step(&self, input: TensorType) -> Result<Step> {
+    fn step(&self, input: TensorType) -> Result<FilterStep> {
         let shape = Shape { channels: self.channels.unwrap_or(input.shape.channels), ..input.shape };
         let output = shape.of(self.element.unwrap_or(input.element));
-        Ok(Step { output, action: Action::Pointwise(self.clone(), input) })
+        Ok(FilterStep { output, action: Action::Pointwise(self.clone(), input) })
     }
 }
 
@@ -145,7 +145,7 @@ impl Filter for Pointwise {
 pub struct Chain {
     input: Tensor,
     /// The first refusal, if there was one.
-    steps: Result<Vec<(String, Step)>>,
+    steps: Result<Vec<(String, FilterStep)>>,
     output: Option<Tensor>,
 }
 
@@ -206,7 +206,7 @@ impl Contributor for Chain {
             return self.output.map_or_else(|| Tensor::new(graph, words, ty), Ok);
         }
         let (mut current, mut steps) = (self.input, self.steps?.into_iter().peekable());
-        while let Some((name, Step { output: to, action })) = steps.next() {
+        while let Some((name, FilterStep { output: to, action })) = steps.next() {
             let write = match action {
                 Action::Kernel(write) => write,
                 Action::Pointwise(pointwise, from) => {
@@ -218,7 +218,8 @@ impl Contributor for Chain {
                     continue;
                 }
             };
-            let is_pointwise = |(_, step): &(String, Step)| matches!(step.action, Action::Pointwise(..));
+            let is_pointwise =
+                |(_, step): &(String, FilterStep)| matches!(step.action, Action::Pointwise(..));
             let after: Vec<_> =
                 (0..MAX_OUTPUT_TRANSFORMS).map_while(|_| steps.next_if(is_pointwise)).collect();
             let to = after.last().map_or(to, |(_, step)| step.output);
@@ -240,7 +241,7 @@ impl Contributor for Chain {
 }
 
 /// Rows whose stores go through a pointwise step into `target`.
-fn transform(graph: &mut Builder, (name, step): &(String, Step), target: Rows) -> Result<Rows> {
+fn transform(graph: &mut Builder, (name, step): &(String, FilterStep), target: Rows) -> Result<Rows> {
     let Action::Pointwise(pointwise, from) = &step.action else { return Ok(target) };
     let map = pointwise.map(graph, *from, step.output).label(name);
     with_quad_type!(from.quad_words()?, Quad => map.before::<Quad>(target).map(Rows::erase))
