@@ -1,5 +1,7 @@
 // Each word of the output of a byte range gather, and where each range ends.
 //
+// Method:   a mark for every SPACING words says how many ranges start at or before it, so a word
+//           searches only the few between two marks.
 // CPU twin: reference::gather_bytes
 {% from "lib/bisect.wgsl" import bisect %}
 {% from "table/bytes.wgsl" import byte_reader %}
@@ -7,20 +9,28 @@
 {{ table("source_offsets", "u32") }}
 {{ table("lengths", "u32") }}
 {{ table("output_offsets", "u32") }}
+{{ window("marks", "u32") }}
 {{ param("source_bytes", "u32") }}
 {{ param("capacity_bytes", "u32") }}
 {{ bisect("range_after", "load_output_offsets(at) <= key") }}
 {{ byte_reader("source") }}
 
+const SPACING = {{ option("SPACING", [32]) }}u;
+
+fn mark(row: u32) -> u32 {
+    return range_after(1u, len_output_offsets(), select(4u * SPACING * row, 0xFFFFFFFFu, row >= 0x40000000u / SPACING));
+}
+
 fn output_word(row: u32) -> u32 {
     let ranges = len_output_offsets();
     if ranges == 0u { return 0u; }
     let end = min(4u, capacity_bytes() - 4u * row);
+    let marks = vec2u(load_marks(row / SPACING), load_marks(row / SPACING + 1u));
     var result = 0u;
     // Each turn takes the bytes of this word up to the next range's start.
     for (var k = 0u; k < end;) {
         let at = 4u * row + k;
-        let range = range_after(1u, ranges, at) - 1u;
+        let range = range_after(marks.x, marks.y, at) - 1u;
         let start = load_output_offsets(range);
         let into = at - start;
         var run = end - k;

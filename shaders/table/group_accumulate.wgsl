@@ -1,10 +1,11 @@
 // Folds each row into the accumulators of its group, with integer atomics only.
 //
-// Needs:    `totals` zeroed. Word w of group g is at `w * groups() + g`.
+// Needs:    `totals` zeroed. Word w of copy c of group g is at `w * plane_words() + c * groups() + g`.
 // Sharing:  every update commutes, so no order is assumed and every run gives the same bits.
 // Method:   rows meet in workgroup memory first. Few groups each have 2^copy_bits slots there, so
-//           that neighbouring threads do not collide. Otherwise (CACHED) the slots go to the first
-//           keys of a tile that ask, which a hot key will be among, and other rows go to `totals`.
+//           that neighbouring threads do not collide. Otherwise (`cached`) the slots go to the first
+//           keys of a tile that ask, which a hot key will be among, and other rows go to the
+//           workgroup's copy of `totals`. Then `fold` adds those copies to the first.
 //           A wide sum is a number in base 2^32 with signed digits, whose carries ripple only when
 //           a digit overflows. Ten digits hold any sum of f32 exactly (a Kulisch accumulator).
 // CPU twin: reference::group
@@ -15,8 +16,9 @@
 {% set COLUMNS = option("COLUMNS", [2]) %}
 {% set SLOTS = option("SLOTS", [224]) %}
 {% set THREADS = option("THREADS", [256]) %}
-{% set CACHED = option("CACHED", [false, true]) %}
-{% set BATCH = option("BATCH", [4]) %}
+{% set MODE = option("MODE", ["direct", "cached", "fold"]) %}
+{% set CACHED = MODE == "cached" %}
+{% set BATCH = 4 %}{# Rows loaded together. On an H200, 1 is 30% slower and 8 no faster. #}
 {% set ITEMS = 16 %}
 {{ rows("keys", "u32") }}
 {{ rows("mask", "u32") }}
@@ -24,24 +26,28 @@
 {{ param("first_key", "u32") }}
 {{ param("groups", "u32") }}
 {{ param("copy_bits", "u32") }}
+{{ param("plane_words", "u32") }}
 {{ atomics("totals") }}
-{{ tile(THREADS * ITEMS) }}
 {{ uninitialized_workgroup_memory() }}
 {{ order("f32") }}
 
 const SLOTS = {{ SLOTS }}u;
 const NO_GROUP = 0xFFFFFFFFu;
-// A plane for each word. When CACHED, one more holds each slot's group plus one.
+// A plane for each word. When cached, one more holds each slot's group plus one.
 const PLANES = {{ WORDS + 1 if CACHED else WORDS }}u;
 var<workgroup> wg_slots: array<atomic<u32>, SLOTS * PLANES>;
 
 {% for op in ["Add", "Max", "Or"] %}
 fn near_{{ op | lower }}(slot: u32, word: u32, value: u32) -> u32 { return atomic{{ op }}(&wg_slots[word * SLOTS + slot], value); }
-fn far_{{ op | lower }}(group: u32, word: u32, value: u32) -> u32 { return atomic_{{ op | lower }}_totals(word * groups() + group, value); }
+fn far_{{ op | lower }}(group: u32, word: u32, value: u32) -> u32 { return atomic_{{ op | lower }}_totals(word * plane_words() + group, value); }
 {% endfor %}
 
 fn take(slot: u32, word: u32) -> u32 {
+    {% if MODE == "fold" %}
+    return load_totals(word * plane_words() + slot);
+    {% else %}
     return atomicExchange(&wg_slots[word * SLOTS + slot], 0u);
+    {% endif %}
 }
 
 {% for to in ["near", "far"] %}
@@ -101,7 +107,7 @@ fn {{ to }}_add_row(at: u32, values: {{ words(COLUMNS) }}) {
     {% endfor %}
 }
 
-// Moves what `slot` has gathered, and leaves it zeroed.
+// Adds what `slot` has gathered. A slot in workgroup memory is left zeroed.
 fn {{ to }}_add_slot(at: u32, slot: u32) {
     {% for accumulator in ACCUMULATORS | split(",") %}
     {% set kind, type, column, first = accumulator | split(":") %}
@@ -122,6 +128,15 @@ fn {{ to }}_add_slot(at: u32, slot: u32) {
 }
 {% endfor %}
 
+{% if MODE == "fold" %}
+fn each_row(row: u32) { far_add_slot(row % groups(), groups() + row); }
+{% include "lib/each_row.wgsl" %}
+
+{% else %}
+{{ tile(THREADS * ITEMS) }}
+// Where this workgroup's copy of the totals starts.
+var<private> copy: u32;
+
 fn add_row(thread: u32, group: u32, values: {{ words(COLUMNS) }}) {
     if group >= groups() { return; }
     {% if CACHED %}
@@ -129,7 +144,7 @@ fn add_row(thread: u32, group: u32, values: {{ words(COLUMNS) }}) {
     let slot = (((group * 0x9E3779B9u) >> 16u) + thread % 8u) % SLOTS;
     let owner = &wg_slots[(PLANES - 1u) * SLOTS + slot];
     if atomicLoad(owner) == 0u { atomicCompareExchangeWeak(owner, 0u, group + 1u); }
-    if atomicLoad(owner) == group + 1u { near_add_row(slot, values); } else { far_add_row(group, values); }
+    if atomicLoad(owner) == group + 1u { near_add_row(slot, values); } else { far_add_row(copy + group, values); }
     {% else %}
     near_add_row((group << copy_bits()) | (thread & ((1u << copy_bits()) - 1u)), values);
     {% endif %}
@@ -141,6 +156,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     for (var word = thread; word < SLOTS * PLANES; word += {{ THREADS }}u) { atomicStore(&wg_slots[word], 0u); }
     workgroupBarrier(); // the slots are zeroed
 
+    copy = workgroup.x % (plane_words() / groups()) * groups();
     let end = end_row();
     for (var tile = workgroup.x; tile < tile_count(); tile += group_count()) {
         let first = first_row() + tile * {{ THREADS * ITEMS }}u;
@@ -159,7 +175,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
         workgroupBarrier(); // the tile is in the slots
         for (var slot = thread; slot < SLOTS; slot += {{ THREADS }}u) {
             let owner = take(slot, PLANES - 1u);
-            if owner != 0u { far_add_slot(owner - 1u, slot); }
+            if owner != 0u { far_add_slot(copy + owner - 1u, slot); }
         }
         workgroupBarrier(); // the slots are free again
         {% endif %}
@@ -175,3 +191,4 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     for (var group = thread; group < groups(); group += {{ THREADS }}u) { far_add_slot(group, group << copy_bits()); }
     {% endif %}
 }
+{% endif %}

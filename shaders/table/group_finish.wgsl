@@ -6,7 +6,7 @@
 {% set TYPE = option("TYPE", ["f32", "i32", "u32"]) %}
 {% set DIGITS = 10 if TYPE == "f32" else 2 %}
 {{ table("totals", "u32") }}
-{{ param("groups", "u32") }}
+{{ param("plane_words", "u32") }}
 {{ param("first_word", "u32") }}
 {{ order(TYPE) }}
 
@@ -14,7 +14,7 @@ const INFINITY = 0x7F800000u;
 const NAN = 0x7FC00000u;
 
 fn total(group: u32, word: u32) -> u32 {
-    return load_totals((first_word() + word) * groups() + group);
+    return load_totals((first_word() + word) * plane_words() + group);
 }
 
 fn plain(row: u32) -> u32 { return total(row, 0u); }

@@ -11,9 +11,6 @@
 {{ atomics("state") }}
 {{ param("capacity", "u32") }}
 {{ param("crowded_probes", "u32") }}
-{{ param("part", "u32") }}
-{{ param("part_shift", "u32") }}
-{% set BLIND = option("BLIND", [false]) %}
 
 const KEYS_SEEN = 0u;
 const HAS_DROPPED = 1u;
@@ -22,14 +19,14 @@ fn each_row(row: u32) {
     if load_validity(row) == 0u { return; }
     let key = load_stored_keys(row);
     let hash = hash_of(key);
-    if (hash & bucket_mask()) >> part_shift() != part() { return; }
     let own = tag_of(hash) | row;
     // Starting anywhere in the bucket halves the slots tried.
     let turn = (hash * 0x9E3779B9u) >> 30u;
     for (var step = 0u; step / 4u < max_probes(); step++) {
         if step / 4u >= crowded_probes() && load_state(KEYS_SEEN) > capacity() { return; }
         let slot = ((hash + step / 4u) & bucket_mask()) * 4u + (turn + step) % 4u;
-        var seen = {{ "EMPTY" if BLIND else "load_slots(slot)" }};
+        // Loading first costs 2% on distinct keys (H200, 2^24), and spares repeated ones the atomic.
+        var seen = load_slots(slot);
         if seen == EMPTY { seen = atomic_compare_exchange_slots(slot, EMPTY, own); }
         if seen == EMPTY {
             if capacity() < total_rows() { atomic_add_state(KEYS_SEEN, 1u); }

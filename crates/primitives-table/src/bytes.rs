@@ -1,6 +1,9 @@
 //! Byte streams, and ranges of them.
 
-use gpu_primitives::{Builder, Contributor, Map, Param, Reduction, Result, Rows, Shader};
+use gpu_primitives::{Builder, Contributor, Map, Param, Reduction, Result, Rows, Shader, Window};
+
+/// The output words between two marks: see `table/byte_ranges.wgsl`.
+const SPACING: u32 = 32;
 
 /// Bytes packed little-endian into words.
 #[derive(Clone, Copy, Debug)]
@@ -124,7 +127,10 @@ impl Contributor for ByteRangeGather {
         let offsets = graph.store(offsets)?;
         let offsets = len.and_then(|len| len.count()).map_or(offsets, |count| offsets.with_count(count));
 
+        let marks = function(graph, "mark").bind("output_offsets", offsets);
+        let marks = marks.over(bytes.words.capacity().div_ceil(SPACING) + 1).store()?;
         function(graph, "output_word")
+            .bind("marks", Window::new(marks, 0, 1).ratio(1, SPACING))
             .bind("source", source)
             .bind("source_bytes", self.source.len_bytes)
             .bind("source_offsets", starts)
@@ -141,5 +147,5 @@ impl Contributor for ByteRangeGather {
 }
 
 fn function<'a>(graph: &'a mut Builder, entry: &'a str) -> Map<'a, u32> {
-    graph.map(Shader::bundled("table/byte_ranges.wgsl")).label(entry).entry(entry)
+    graph.map(Shader::bundled("table/byte_ranges.wgsl")).define("SPACING", SPACING).label(entry).entry(entry)
 }

@@ -32,7 +32,7 @@ pub(super) const CASES: &[Case] = &[
     Case { op: "hash_join_repeated", log2_sizes: LARGE, run: |bench, n| join(bench, n, REPEATED, false) },
     Case { op: "hash_join_all_matches", log2_sizes: LARGE, run: |bench, n| join(bench, n, RANDOM, true) },
     Case { op: "group_sum_4", log2_sizes: LARGE, run: |bench, n| group_sum(bench, n, 4, false) },
-    Case { op: "group_sum_4k", log2_sizes: LARGE, run: |bench, n| group_sum(bench, n, 4000, false) },
+    Case { op: "group_sum_1500", log2_sizes: LARGE, run: |bench, n| group_sum(bench, n, 1500, false) },
     Case { op: "group_sum_4m", log2_sizes: LARGE, run: |bench, n| group_sum(bench, n, n.div_ceil(4), false) },
     Case {
         op: "group_sum_4m_hot",

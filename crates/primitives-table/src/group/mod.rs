@@ -2,9 +2,18 @@
 
 mod statistic;
 
-use gpu_primitives::{Binding, Builder, Contributor, Format, Len, Result, Rows, Shader};
+use gpu_primitives::{Binding, Builder, Contributor, Format, Kernel, Len, Result, Rows, Shader};
 use statistic::Request;
 pub use statistic::{Statistic, Statistics};
+
+/// Atomics on fewer accumulators than this queue up in the cache, so the workgroups share out copies of them.
+const SPREAD_GROUPS: u32 = 1 << 17;
+
+/// The threads of a kernel whose workgroups each hold all groups. On an H200, twice as many are 9% slower.
+const RESIDENT_THREADS: u32 = 264 * 1024;
+
+/// The slots in which a tile's hot groups meet: one for each thread.
+const CACHE_SLOTS: u32 = 256;
 
 /// [`Statistic`]s for each of `groups` groups, from a key between 0 and `groups` in each row.
 ///
@@ -88,6 +97,24 @@ impl Record {
         }
         record
     }
+
+    fn kernel<'a>(
+        &self,
+        graph: &'a mut Builder,
+        mode: &'a str,
+        totals: Rows<u32>,
+        groups: u32,
+    ) -> Kernel<'a> {
+        graph
+            .kernel(mode, Shader::bundled("table/group_accumulate.wgsl"))
+            .define("MODE", mode)
+            .define("ACCUMULATORS", &*self.accumulators.join(","))
+            .define("WORDS", self.words)
+            .define("COLUMNS", self.columns.len().max(1) as u32)
+            .bind("groups", groups)
+            .bind("plane_words", totals.capacity() / self.words)
+            .bind("totals", totals)
+    }
 }
 
 fn aggregate(
@@ -128,7 +155,10 @@ fn aggregate(
             let finish =
                 graph.map_any(Shader::bundled("table/group_finish.wgsl")).define("TYPE", request.wgsl_type);
             let finish = finish.label(request.finish).entry(request.finish).bind("totals", totals);
-            finish.bind("groups", part).bind("first_word", first_word).store_in(bits)?;
+            finish
+                .bind("plane_words", totals.capacity() / record.words)
+                .bind("first_word", first_word)
+                .store_in(bits)?;
         }
     }
     Ok(outputs)
@@ -142,42 +172,36 @@ fn accumulate(
     first_key: u32,
     groups: u32,
 ) -> Result<Rows<u32>> {
-    let totals = graph.transient("totals", groups * record.words)?;
-    graph.fill(totals, 0)?;
-    let values = (!record.columns.is_empty()).then(|| graph.zip(&record.columns)).transpose()?;
-
-    let (context, capabilities) = (graph.context(), graph.capabilities());
+    let capabilities = graph.capabilities();
     let memory_words = (capabilities.limits.max_compute_workgroup_storage_size / 4).min(12 << 10);
     // Whole multiples of 32 keep the copies of a group in different banks.
     let slots_of = |words: u32| (memory_words / words / 32 * 32).max(32);
-    let is_cached = groups > slots_of(record.words);
-    let (slots, threads) = match is_cached {
-        true => (slots_of(record.words + 1).min(context.tuning("group.slots", 256)), 256),
-        false => (slots_of(record.words), if capabilities.max_threads() >= 1024 { 1024 } else { 256 }),
+    let (mode, slots, threads, max_groups, copies) = if groups > slots_of(record.words) {
+        let room = (capabilities.max_binding_bytes() / 4) as u32 / record.words;
+        let copies = (SPREAD_GROUPS.min(room).min(len.capacity() / 64) / groups).max(1);
+        ("cached", slots_of(record.words + 1).min(CACHE_SLOTS), CACHE_SLOTS, u32::MAX, copies)
+    } else {
+        let threads = if capabilities.max_threads() >= 1024 { 1024 } else { 256 };
+        ("direct", slots_of(record.words), threads, RESIDENT_THREADS / threads, 1)
     };
-    let copy_bits = (slots / groups).clamp(1, 32).ilog2();
-    let max_groups =
-        if is_cached { u32::MAX } else { context.tuning("group.waves", 1) * 264 * 1024 / threads };
-    let batch = context.tuning("group.batch", 4);
 
-    graph
-        .kernel("accumulate", Shader::bundled("table/group_accumulate.wgsl"))
-        .define("ACCUMULATORS", &*record.accumulators.join(","))
-        .define("WORDS", record.words)
-        .define("COLUMNS", record.columns.len().max(1) as u32)
+    let totals = graph.transient("totals", copies * groups * record.words)?;
+    graph.fill(totals, 0)?;
+    let values = (!record.columns.is_empty()).then(|| graph.zip(&record.columns)).transpose()?;
+    record
+        .kernel(graph, mode, totals, groups)
         .define("SLOTS", slots)
         .define("THREADS", threads)
-        .define("CACHED", is_cached)
-        .define("BATCH", batch)
         .bind("keys", keys)
         .bind("mask", mask.map_or(Binding::from(1u32), Binding::from))
         .bind("values", values)
         .bind("first_key", first_key)
-        .bind("groups", groups)
-        .bind("copy_bits", copy_bits)
-        .bind("totals", totals)
+        .bind("copy_bits", (slots / groups).clamp(1, 32).ilog2())
         .over(len)
         .max_groups(max_groups)
         .dispatch()?;
+    if copies > 1 {
+        record.kernel(graph, "fold", totals, groups).over((copies - 1) * groups).dispatch()?;
+    }
     Ok(totals)
 }

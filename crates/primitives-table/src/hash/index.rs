@@ -153,24 +153,16 @@ impl<K: Row> Contributor for HashIndex<K> {
         let slots = graph.view::<u32, _>(buckets, Layout::new(4 * geometry.buckets))?;
         let counters = graph.view::<u32, _>(state, Layout::new(4))?;
 
-        let part_shift = graph.context().tuning("hash.part_shift", 31).min(geometry.buckets.ilog2());
-        let blind = graph.context().tuning("hash.blind", 0) != 0;
-        for part in 0..geometry.buckets >> part_shift {
-            let insert = graph.kernel("insert", Shader::bundled("table/hash_insert.wgsl"));
-            geometry
-                .bind(insert, keys)
-                .define("BLIND", blind)
-                .bind("part", part)
-                .bind("part_shift", part_shift)
-                .bind("max_probes", geometry.max_probes)
-                .bind("crowded_probes", CROWDED_PROBES)
-                .bind("capacity", geometry.capacity)
-                .bind("validity", or_valid(validity))
-                .bind("slots", slots)
-                .bind("state", counters)
-                .over(keys)
-                .dispatch()?;
-        }
+        geometry
+            .bind(graph.kernel("insert", Shader::bundled("table/hash_insert.wgsl")), keys)
+            .bind("max_probes", geometry.max_probes)
+            .bind("crowded_probes", CROWDED_PROBES)
+            .bind("capacity", geometry.capacity)
+            .bind("validity", or_valid(validity))
+            .bind("slots", slots)
+            .bind("state", counters)
+            .over(keys)
+            .dispatch()?;
         if geometry.capacity < len.capacity() {
             let trim = graph.kernel("trim", Shader::bundled("table/hash_trim.wgsl")).in_place();
             trim.bind("slots", slots)

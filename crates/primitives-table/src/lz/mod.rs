@@ -12,6 +12,13 @@ pub use plan::{LzDescriptor, LzError, LzPlan, LzSpan};
 
 use crate::{Bytes, saturating_sum};
 
+/// The output that is resolved at a time, with 32 MiB of scratch. On an H200, half of it is 9%
+/// slower on text, and four times as much is 13% faster. Tests shrink it with `lz.window_words`.
+const WINDOW_WORDS: u32 = 1 << 21;
+
+/// The links that a byte follows in one dispatch. 63 is 7% faster than 15 on an H200.
+const HOPS: u32 = 63;
+
 /// The outputs of [`LzDecompress`] and [`LzBatchDecompress`].
 #[derive(Clone, Copy, Debug)]
 pub struct Decompressed {
@@ -169,8 +176,7 @@ impl Work {
         check_fits(graph, "output", bytes.len_bytes.into())?;
         let (input, output) = (self.input.exact_words(graph, "input")?, bytes.words);
         graph.check_disjoint(&[input.erase()], &[output.erase()])?;
-        let hops = graph.context().tuning("lz.hops", 15);
-        let window_words = graph.context().tuning("lz.window_words", 1 << 21);
+        let window_words = graph.context().tuning("lz.window_words", WINDOW_WORDS);
         let window_words = (graph.capabilities().max_binding_bytes() / 16).min(window_words.into()) as u32;
 
         for first_word in (0..output.capacity()).step_by(window_words as usize) {
@@ -192,8 +198,8 @@ impl Work {
             let mut longest_chain = largest_job_bytes.min(4 * capacity);
             while longest_chain > 1 {
                 let jump = graph.kernel("jump", Shader::bundled("table/lz_jump.wgsl")).over(len);
-                jump.bind("links", each_link).bind("hops", hops).dispatch()?;
-                longest_chain = longest_chain.div_ceil(hops + 1);
+                jump.bind("links", each_link).bind("hops", HOPS).dispatch()?;
+                longest_chain = longest_chain.div_ceil(HOPS + 1);
             }
             let pack = self.kernel(graph, "pack", "table/lz_pack.wgsl", first_word).over(len);
             pack.bind("links", links).bind("output", output).dispatch()?;

@@ -113,7 +113,8 @@ fn float_statistics_are_exact_at_the_edges() {
     ];
     let keys: Vec<_> = (0..).zip(cases).flat_map(|(key, case)| vec![key; case.0.len()]).collect();
     let values: Vec<_> = cases.iter().flat_map(|case| case.0).copied().collect();
-    for groups in [cases.len() as u32, 5000] {
+    // The second takes the cache, and several copies of the totals.
+    for groups in [cases.len() as u32, 1100] {
         let mut test = Harness::new(fastest());
         let (k, v) = (test.input(&keys, &Shape::offset()), test.input(&values, &Shape::offset()));
         let wanted = (

@@ -89,8 +89,8 @@ pub fn main(cases: &[&Case]) -> Result<()> {
         cases().filter(|case| arguments.only.is_empty() || arguments.only.iter().any(|op| op == case.op))
     {
         // A software adapter's times say nothing, and its large cases take minutes.
-        let largest = if gpu.capabilities().is_software { 20 } else { u32::MAX };
-        let mut own: Vec<_> = case.log2_sizes.iter().map(|&log2| 1 << log2.min(largest)).collect();
+        let largest = if gpu.capabilities().is_software { 1 << 20 } else { u32::MAX };
+        let mut own: Vec<_> = case.rows().map(|n| n.min(largest)).collect();
         own.dedup();
         for &n in if asked.is_empty() { &own } else { &asked } {
             for setting in &settings {

@@ -14,10 +14,17 @@ pub use timer::{Timing, median, time};
 pub struct Case {
     /// Its name in the CSV.
     pub op: &'static str,
-    /// The sizes that it runs at unless others are asked for, as powers of two.
+    /// The sizes that it runs at unless others are asked for: powers of two, or above 30 the rows themselves.
     pub log2_sizes: &'static [u32],
     /// Times it on `n` rows.
     pub run: fn(&Bench, u32) -> Result<Outcome>,
+}
+
+impl Case {
+    /// The sizes that it runs at unless others are asked for.
+    pub fn rows(&self) -> impl Iterator<Item = u32> {
+        self.log2_sizes.iter().map(|&size| if size > 30 { size } else { 1 << size })
+    }
 }
 
 /// What a case measured.
@@ -54,6 +61,15 @@ impl Bench {
     /// Whether the case is only asked for its shaders, on a device that runs none.
     pub fn is_dry_run(&self) -> bool {
         self.shaders.is_some()
+    }
+
+    /// Hands the shaders of `plan` to a dry run, for a case that does not call [`Self::measure`].
+    pub fn collect<P>(&self, plan: &Plan<P>) {
+        if let Some(shaders) = &self.shaders {
+            shaders
+                .borrow_mut()
+                .extend(plan.shaders().into_iter().map(|(label, wgsl)| (label.to_string(), wgsl)));
+        }
     }
 
     /// An empty graph.
@@ -117,10 +133,8 @@ impl Bench {
         is_right: impl FnOnce(&Plan<P>) -> Result<bool>,
     ) -> Result<Outcome> {
         let mut plan = graph.compile()?;
-        if let Some(shaders) = &self.shaders {
-            shaders
-                .borrow_mut()
-                .extend(plan.shaders().into_iter().map(|(label, wgsl)| (label.to_string(), wgsl)));
+        if self.is_dry_run() {
+            self.collect(&plan);
             return Ok(Outcome { timing: Timing::default(), is_right: true });
         }
         let timing = time(&self.gpu, |encoder| Ok(plan.encode(encoder, parameters)?))?;

@@ -163,7 +163,7 @@ impl Subject<'_> {
 
 fn linked(case: &Case, gpu: &Context) -> Result<Vec<Module<'static>>> {
     let mut modules = Vec::new();
-    let largest = case.log2_sizes.iter().max().map_or(u32::MAX, |log2| 1 << log2);
+    let largest = case.rows().max().unwrap_or(u32::MAX);
     for n in CASE_ROWS.map(|n| n.min(largest)) {
         for (node, wgsl) in Bench::shaders(gpu.clone(), case, n)? {
             modules.push(Module::Linked {
