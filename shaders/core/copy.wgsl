@@ -13,14 +13,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let end = end_row();
     for (var tile = group.x; tile < tile_count(); tile += group_count()) {
         let row = first_row() + tile * {{ 256 * ITEMS }}u + thread;
-        if row < end {
-            // Past the end, a thread loads its own first row again: no other thread stores there.
-            {% for k in range(ITEMS) %}
-            let value{{ k }} = load_source(select(row, row + {{ 256 * k }}u, row + {{ 256 * k }}u < end));
-            {% endfor %}
-            {% for k in range(ITEMS) %}
-            if row + {{ 256 * k }}u < end { store_output(row + {{ 256 * k }}u, value{{ k }}); }
-            {% endfor %}
-        }
+        if row + {{ 256 * (ITEMS - 1) }}u < end {
+            {% for k in range(ITEMS) %}let value{{ k }} = load_source(row + {{ 256 * k }}u); {% endfor %}
+            {% for k in range(ITEMS) %}store_output(row + {{ 256 * k }}u, value{{ k }}); {% endfor %}
+        }{% if ITEMS > 1 %} else {
+            for (var own = row; own < end; own += 256u) { store_output(own, load_source(own)); }
+        }{% endif %}
     }
 }

@@ -3,89 +3,115 @@ Orders a workgroup's rows by a small digit, with no subgroups and no reliance on
 
     {% import "lib/digit_rank.wgsl" as digits %}
 
-Each thread holds up to `items` rows in variables such as `key0`, `key1`, .... In an expression given
-to these macros, `#` stands for that number. Sixteen neighbouring threads hold 16 × `rounds`
-neighbouring rows, where `rounds` is uniform, even and at most `items`.
+Each thread holds `items` rows in variables such as `key0`, `key1`, .... In an expression given to
+these macros, `#` stands for that number.
 
-Needs:    `thread`; `scan_threads`, a `workgroup_scan` of sums; a `let rounds`; uniform control flow;
+Needs:    `lib/thread.wgsl` and `lib/forget.wgsl`; `scan_threads`, a `workgroup_scan` of sums; variables `place#`; uniform control flow;
           `wg_words: array<atomic<u32>, N>`, with N at least threads × items and threads / 16 × radix.
           `radix` is at most `threads`, and `items` at most 32.
 Barriers: each macro begins with none and ends with one, so `wg_words` is free between them.
 #}
 
-{# The rounds that `rows` rows take. #}
-{% macro rounds_for(rows, threads) %}(({{ rows }} + {{ 2 * threads - 1 }}u) / {{ 2 * threads }}u * 2u){% endmacro %}
-
-{# This thread's row number `#`. #}
-{% macro own_row() %}((thread & ~15u) * rounds + (thread & 15u) + 16u * #u){% endmacro %}
-
-{# Repeats `statements` for each round. #}
-{% macro each(items, statements) %}
-{% for pair in range(items) | batch(2) %}
-if rounds > {{ pair[0] }}u { {% for k in pair %}{ {{ statements | replace("#", k | string) }} } {% endfor %}}
+{# Repeats `statements` for each row of a thread; if `rounds` is given, for at least that many. #}
+{% macro each(items, statements, rounds=none) %}
+{% for four in range(items) | batch(4) %}
+{% if rounds and not loop.first %}if {{ rounds }} > {{ four[0] }}u {% endif %}{ {% for k in four %}{ {{ statements | replace("#", k | string) }} } {% endfor %}}
 {% endfor %}
 {% endmacro %}
 
 {% macro declare(items, name, type="u32") %}{% for k in range(items) %}var {{ name }}{{ k }}: {{ type }}; {% endfor %}{% endmacro %}
 
+{# Has every `place#` computed by now. #}
+{% macro settle(items) %}forget(0u{% for k in range(items) %} | place{{ k }}{% endfor %});{% endmacro %}
+
+{# This thread's row `#` for `rank_stably`: 16 neighbouring threads hold 16 × `rounds` neighbouring rows. #}
+{% macro stable_row(rounds) %}((thread & ~15u) * {{ rounds }} + (thread & 15u) + 16u * #u){% endmacro %}
+
 {#
-Adds each row's place in digit order to `place#`, and declares `digit_start` and `digit_count` of the
-digit that is the thread's number. Rows from `size` on keep their places. Equal digits keep their order.
+Sets `place#` to each row's place in the order of `digit`. Equal digits keep their order. Declares
+`digit_start` and `digit_count` of the digit that is the thread's number. `rounds` is a multiple of 4.
 
 A counter belongs to one digit of 16 threads. Each adds its lane's bit, and 1 to a count in the top
 bits. The difference that a round made is then the set of lanes that share the digit.
 #}
-{% macro rank_stably(threads, items, radix, digit, size) %}
-{% set counter = "&wg_words[thread / 16u * " ~ radix ~ "u + select(" ~ (radix - 1) ~ "u, " ~ digit ~ ", " ~ own_row() ~ " < " ~ size ~ ")]" %}
+{% macro rank_stably(threads, items, radix, digit, rounds=none) %}
+{% set blocks = threads // 16 %}
 {% for k in range(radix // 16) %}atomicStore(&wg_words[thread + {{ k * threads }}u], 0u); {% endfor %}
 workgroupBarrier();
+forget(0u);
 let lane_bit = 1u << (thread % 16u);
+let counters = thread / 16u * {{ radix }}u;
+var settled = 0u;
 {{ each(items, "
-    let counter = " ~ counter ~ ";
+    let counter = counters + " ~ digit ~ ";
     var earlier = 0u;
     if #u > 0u {
-        earlier = atomicLoad(counter);
+        earlier = atomicLoad(&wg_words[counter]);
         workgroupBarrier(); // the last round's sums have been read
     }
-    atomicAdd(counter, lane_bit | (1u << 22u));
+    " ~ ("settled |= " if option("X", [0]) % 2 == 1 else "") ~ "atomicAdd(&wg_words[counter], lane_bit | (1u << 22u));
     workgroupBarrier(); // this round's are complete
-    place# += (earlier >> 22u) + countOneBits((atomicLoad(counter) - earlier) & (lane_bit - 1u));
-") }}
+    place# = (counter << 16u) + (earlier >> 22u) + countOneBits((atomicLoad(&wg_words[counter]) - earlier) & (lane_bit - 1u));
+    settled |= place#;
+", rounds) }}
+forget(settled);
 var digit_count = 0u;
 if thread < {{ radix }}u {
-    {% for block in range(threads // 16) %}digit_count += atomicLoad(&wg_words[thread + {{ block * radix }}u]) >> 22u; {% endfor %}
+    {% for block in range(blocks) %}digit_count += atomicLoad(&wg_words[(thread & {{ radix - 1 }}u) + {{ block * radix }}u]) >> 22u; {% endfor %}
 }
 let digit_start = scan_threads(digit_count).before;
+forget(0u);
 if thread < {{ radix }}u {
     var block_start = digit_start;
-    {% for block in range(threads // 16) %}
-    block_start += atomicExchange(&wg_words[thread + {{ block * radix }}u], block_start) >> 22u;
+    {% for eight in range(blocks) | batch(8) %}
+    {% for block in eight %}let count{{ block }} = atomicLoad(&wg_words[(thread & {{ radix - 1 }}u) + {{ block * radix }}u]); {% endfor %}
+    {% for block in eight %}
+    atomicStore(&wg_words[(thread & {{ radix - 1 }}u) + {{ block * radix }}u], block_start);
+    block_start += count{{ block }} >> 22u;
+    {% endfor %}
     {% endfor %}
 }
 workgroupBarrier(); // each counter now says where its rows start
-{{ each(items, "place# += atomicLoad(" ~ counter ~ ");") }}
+{{ each(items, "place# = (place# & 0xFFFFu) + atomicLoad(&wg_words[place# >> 16u]);", rounds) }}
+{{ settle(items) }}
 workgroupBarrier();
 {% endmacro %}
 
-{# The same, but rows with equal digits come in any order. #}
-{% macro rank_loosely(threads, items, radix, digit, size) %}
+{# The same for rows in any layout, but equal digits come in any order. A digit of `radix` goes last. #}
+{% macro rank_loosely(threads, items, radix, digit) %}
 if thread < {{ radix }}u { atomicStore(&wg_words[thread], 0u); }
+if thread == 0u { atomicStore(&wg_words[{{ radix }}], 0u); }
 workgroupBarrier();
-{{ each(items, "if " ~ own_row() ~ " < " ~ size ~ " { place# += atomicAdd(&wg_words[" ~ digit ~ "], 1u); }") }}
+forget(0u);
+let one = {{ "1u + thread * hidden_zero" if option("X", [0]) % 2 == 1 else "1u" }};
+{{ each(items, "let digit = " ~ digit ~ "; place# = (digit << 16u) + atomicAdd(&wg_words[digit], one);") }}
+{{ settle(items) }}
 workgroupBarrier(); // the counts are complete
 var digit_count = 0u;
 if thread < {{ radix }}u { digit_count = atomicLoad(&wg_words[thread]); }
-let digit_start = scan_threads(digit_count).before;
+let scanned = scan_threads(digit_count);
+let digit_start = scanned.before;
 if thread < {{ radix }}u { atomicStore(&wg_words[thread], digit_start); }
+if thread == 0u { atomicStore(&wg_words[{{ radix }}], scanned.total); }
 workgroupBarrier(); // each counter now says where its rows start
-{{ each(items, "place# += select(" ~ own_row() ~ ", atomicLoad(&wg_words[" ~ digit ~ "]), " ~ own_row() ~ " < " ~ size ~ ");") }}
+{{ each(items, "place# = (place# & 0xFFFFu) + atomicLoad(&wg_words[place# >> 16u]);") }}
+{{ settle(items) }}
 workgroupBarrier();
 {% endmacro %}
 
-{# Sends each `word` to the place in the low 16 bits of `place#`, and replaces it with the one at `source`. #}
-{% macro exchange(items, word, source) %}
-{{ each(items, "atomicStore(&wg_words[place# & 0xFFFFu], " ~ word ~ ");") }}
+{# Sends each `word` to its place. It ends with no barrier. #}
+{% macro send(items, word, rounds=none) %}
+{
+    forget(0u);
+    let place_mask = 0xFFFFu + thread * hidden_zero;
+    {{ each(items, "atomicStore(&wg_words[place# & place_mask], " ~ word ~ ");", rounds) }}
+}
+{% endmacro %}
+
+{# Sends each `word` to its place, and replaces it with the one at `source`. #}
+{% macro exchange(items, word, source, rounds=none) %}
+{{ send(items, word, rounds) }}
 workgroupBarrier(); // every word has been sent
-{{ each(items, word ~ " = atomicLoad(&wg_words[" ~ source ~ "]);") }}
+{{ each(items, word ~ " = atomicLoad(&wg_words[" ~ source ~ "]);", rounds) }}
 workgroupBarrier();
 {% endmacro %}

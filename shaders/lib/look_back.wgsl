@@ -1,9 +1,10 @@
 // The entry point of a single-pass scan over tiles, for one word and a commutative, exact operator.
 //
-// Use:      set THREADS, declare a `tile` and `lib/thread.wgsl`, bind `state` to `look_back_state`,
+// Use:      set THREADS, declare a `tile` and `lib/thread.wgsl`, include `lib/forget.wgsl`, bind `state` to `look_back_state`,
 //           define the functions below, and include this file.
 //             load_tile(tile) -> u32      reads a tile into private or workgroup variables, and gives
 //                                         its total. It may be called for any tile, more than once
+//             prepare_tile()              does what it can for the own tile while others finish theirs
 //             store_tile(tile, before)    writes the tile that was loaded last
 //             store_grand_total(total)    called by one thread
 //             start_value(), no_value()   what comes before the first row; the operator's identity
@@ -46,14 +47,13 @@ fn publish(parity: u32, plane: u32, tile: u32, value: u32) {
     }
 }
 
-struct LookBack {
-    before: u32,
-    stalled_tile: u32,
-}
+// What comes before the tile. It is not returned, since a struct with it would not count as uniform.
+var<private> found_before: u32;
 
 // Each thread watches one earlier tile. A running total, or a tile that stays silent, is a stop.
-fn look_back(parity: u32, tile: u32) -> LookBack {
-    var result = LookBack(no_value(), NO_TILE);
+// Returns the stalled tile, if there is one.
+fn look_back(parity: u32, tile: u32) -> u32 {
+    found_before = no_value();
     for (var skipped = 0u; skipped <= tile; skipped += {{ WINDOW }}u) {
         let distance = skipped + thread;
         var value = no_value();
@@ -84,18 +84,16 @@ fn look_back(parity: u32, tile: u32) -> LookBack {
         }
         let stop = workgroupUniformLoad(&wg_nearest_stop);
         if thread == 0u { atomicStore(&wg_nearest_stop, NO_TILE); }
-        result.before = join(scan_threads(select(no_value(), value, distance <= stop / 2u)).total, result.before);
-        if stop != NO_TILE {
-            if stop % 2u == 0u { result.stalled_tile = tile - 1u - stop / 2u; }
-            break;
-        }
+        found_before = join(scan_threads(select(no_value(), value, distance <= stop / 2u)).total, found_before);
+        if stop != NO_TILE { return select(tile - 1u - stop / 2u, NO_TILE, stop % 2u == 1u); }
     }
-    return result;
+    return NO_TILE;
 }
 
 @compute @workgroup_size({{ THREADS }})
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start() }}
+    {{ threads.start(THREADS) }}
+    start_forgetting(group);
     // With no rows there is still one tile, which passes the total on.
     let tiles = max(tile_count(), 1u);
     for (var turn = group.x; turn < tiles; turn += group_count()) {
@@ -120,7 +118,9 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
         var loading = tile;
         var running = 0u;
         loop {
+            forget(0u);
             let total = load_tile(loading);
+            forget(0u);
             {% if not TICKETS %}
             if thread == 0u { wg_ticket = own_ticket; }
             ticket = workgroupUniformLoad(&wg_ticket);
@@ -129,12 +129,14 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
             let is_silent = {{ "loading == tile && tile % 3u != 2u" if FORCE_FALLBACK else "false" }};
             if !is_silent { publish(parity, TILE_TOTAL, loading, total); }
             if loading == tile {
-                let found = look_back(parity, tile);
-                loading = found.stalled_tile;
+                prepare_tile();
+                forget(0u);
+                loading = {{ "NO_TILE" if option("POLL", [0]) == 9 else "look_back(parity, tile)" }};
                 if loading == NO_TILE {
-                    running = join(found.before, total);
+                    running = join(found_before, total);
                     if !is_silent { publish(parity, RUNNING_TOTAL, tile, running); }
-                    store_tile(tile, found.before);
+                    forget(found_before);
+                    store_tile(tile, found_before);
                     break;
                 }
             } else {

@@ -7,7 +7,7 @@ is made from the subgroup's. The workgroup must be one-dimensional and a multipl
     {% import "lib/thread.wgsl" as threads %}
     {{ threads.declare() }}
     @compute @workgroup_size(256)
-    fn main({{ threads.builtins() }}) { {{ threads.start() }} ... }
+    fn main({{ threads.builtins() }}) { {{ threads.start(256) }} ... }
 
 This gives `thread`, and with subgroups also `lane`, `subgroup` and `subgroup_width`.
 #}
@@ -32,7 +32,8 @@ var<private> subgroup_width: u32;
 {%- endif %}
 {%- endmacro %}
 
-{% macro start() %}
+{# Given the workgroup's size, a power of two, compilers can drop their range checks on indices made from `thread`. #}
+{% macro start(size=0) %}
 {% if SUBGROUPS %}
     {% if SUBGROUP_MIN != SUBGROUP_MAX %}subgroup_width = own_width;{% endif %}
     lane = own_lane;
@@ -41,4 +42,5 @@ var<private> subgroup_width: u32;
 {% else %}
     thread = own_thread;
 {% endif %}
+{% if size %}thread &= {{ size - 1 }}u;{% endif %}
 {% endmacro %}

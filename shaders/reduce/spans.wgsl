@@ -22,7 +22,8 @@
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start() }}
+    {{ threads.start(THREADS) }}
+    start_forgetting(group);
     var total = no_value();
     {% if INTERLEAVED %}
     for (var tile = group.x; tile < tile_count(); tile += group_count()) {
@@ -31,13 +32,11 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     for (var tile = span.x; tile < span.y; tile++) {
     {% endif %}
         {% if COMMUTES %}
-        let row = first_row() + tile * TILE_ROWS + thread;
-        {% for k in range(ITEMS) %}
-        let item{{ k }} = item_or_nothing(row + {{ k }}u * THREADS);
-        {% endfor %}
-        {% for k in range(ITEMS) %}
-        total = join(total, item{{ k }});
-        {% endfor %}
+        {% for k in range(ITEMS) %}var item{{ k }} = load_striped(tile, {{ k }}u); {% endfor %}
+        if rows_in(tile) < TILE_ROWS {
+            {% for k in range(ITEMS) %}if thread + {{ k }}u * THREADS >= rows_in(tile) { item{{ k }} = no_value(); } {% endfor %}
+        }
+        {% for k in range(ITEMS) %}total = join(total, item{{ k }}); {% endfor %}
         {% else %}
         total = join(total, load_tile(tile));
         {% endif %}

@@ -13,6 +13,22 @@ fn start_value() -> u32 {
     return no_value();
 }
 
+var<private> before_tile: u32;
+
+fn prepare_tile() {
+    scan_tile(no_value());
+    {% if option("POLL", [0]) == 9 %}workgroupBarrier();{% endif %}
+}
+
+fn finished(prefix: u32) -> u32 {
+    return join(before_tile, prefix);
+}
+
+fn store_tile(tile: u32, before: u32) {
+    before_tile = before;
+    write_tile(tile);
+}
+
 fn store_grand_total(total: u32) {
     store_total(0u, total);
 }

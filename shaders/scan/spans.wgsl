@@ -17,9 +17,14 @@
 {{ table("span_ends", WORDS) }}
 {% endif %}
 
+fn finished(prefix: Item) -> Value {
+    return value_of(prefix);
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start() }}
+    {{ threads.start(THREADS) }}
+    start_forgetting(group);
     {% if IS_ALONE %}
     var running = item_of(carry_in_running(identity()), 0u);
     {% else %}
@@ -29,7 +34,9 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     let span = span_of(group.x);
     for (var tile = span.x; tile < span.y; tile++) {
         let total = load_tile(tile);
-        store_tile(tile, running);
+        scan_tile(running);
+        workgroupBarrier(); // the prefixes are in wg_items
+        write_tile(tile);
         running = join(running, total);
     }
     {% if IS_ALONE %}

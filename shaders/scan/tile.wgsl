@@ -6,7 +6,6 @@
 {% set SEGMENTED = option("SEGMENTED", [false] if ONE_WORD is defined else [false, true]) %}
 {% set IS_SUM = option("IS_SUM", [false, true] if WORDS == 1 and not SEGMENTED else [false]) %}
 {% set ITEMS = option("ITEMS", [1] if WORDS > 1 else [3]) %}
-{% set STRIPED = option("STRIPED", [false]) %}
 {% set N = WORDS + 1 if SEGMENTED else WORDS %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
 {{ rows("items", N) }}
@@ -15,6 +14,7 @@
 {{ tile(THREADS * ITEMS) }}
 {{ uninitialized_workgroup_memory() }}
 {{ threads.declare() }}
+{% include "lib/forget.wgsl" %}
 
 const THREADS = {{ THREADS }}u;
 const TILE_ROWS = {{ THREADS * ITEMS }}u;
@@ -52,11 +52,14 @@ fn no_value() -> Item {
 
 {{ workgroup_scan("scan_threads", THREADS) if IS_SUM else workgroup_scan("scan_threads", THREADS, N, "join", "no_value()") }}
 
-// Needs a piece with rows. It does not branch, so that a thread's loads are in flight together.
-fn item_or_nothing(row: u32) -> Item {
-    var item = load_items(min(row, end_row() - 1u));
-    if row >= end_row() { item = no_value(); }
-    return item;
+// The rows of `tile` that there are.
+fn rows_in(tile: u32) -> u32 {
+    return min(end_row() - first_row() - tile * TILE_ROWS, TILE_ROWS);
+}
+
+// This thread's k-th row of a tile that has rows, or else the last. With no branch, its loads are in flight together.
+fn load_striped(tile: u32, k: u32) -> Item {
+    return load_items(min(first_row() + tile * TILE_ROWS + thread + k * THREADS, end_row() - 1u));
 }
 
 // The tiles of one workgroup, when each takes an unbroken span of them.
@@ -68,59 +71,23 @@ fn span_of(group: u32) -> vec2u {
 
 var<private> before_thread: Item;
 
-{% if STRIPED %}
-{% for k in range(ITEMS) %}var<private> item{{ k }}: Item;{% endfor %}
-
-fn own_first_row(tile: u32) -> u32 {
-    return first_row() + tile * TILE_ROWS + subgroup * subgroup_width * {{ ITEMS }}u + lane;
-}
-
-fn load_tile(tile: u32) -> Item {
-    var sum = no_value();
-    if first_row() < end_row() {
-        {% for k in range(ITEMS) %}
-        item{{ k }} = item_or_nothing(own_first_row(tile) + {{ k }}u * subgroup_width);
-        {% endfor %}
-        {% for k in range(ITEMS) %}sum = join(sum, item{{ k }});{% endfor %}
-    }
-    let scanned = scan_threads(sum);
-    before_thread = subgroupBroadcastFirst(scanned.before);
-    return scanned.total;
-}
-
-{% if WRITES is defined %}
-{{ rows("output", WORDS) }}
-fn store_tile(tile: u32, before: Item) {
-    var running = join(before, before_thread);
-    {% for k in range(ITEMS) %}
-    {
-        let inclusive = join(running, scan_threads_subgroup(item{{ k }}));
-        let row = own_first_row(tile) + {{ k }}u * subgroup_width;
-        if row < end_row() { store_output(row, inclusive - item{{ k }}); }
-        running = subgroupShuffle(inclusive, subgroup_width - 1u);
-    }
-    {% endfor %}
-}
-{% endif %}
-{% else %}
 // Threads load and store neighbouring rows, but scan ITEMS in a row. An odd ITEMS avoids bank conflicts.
 var<workgroup> wg_items: array<Item, TILE_ROWS>;
 
 fn load_tile(tile: u32) -> Item {
-    var sum = no_value();
     if first_row() < end_row() {
-        let row = first_row() + tile * TILE_ROWS + thread;
-        {% for k in range(ITEMS) %}
-        let item{{ k }} = item_or_nothing(row + {{ k }}u * THREADS);
-        {% endfor %}
-        {% for k in range(ITEMS) %}
-        wg_items[thread + {{ k }}u * THREADS] = item{{ k }};
-        {% endfor %}
-        workgroupBarrier(); // the tile is in wg_items
-        {% for k in range(ITEMS) %}
-        sum = join(sum, wg_items[thread * {{ ITEMS }}u + {{ k }}u]);
-        {% endfor %}
+        {% for k in range(ITEMS) %}let item{{ k }} = load_striped(tile, {{ k }}u); {% endfor %}
+        forget(0u);
+        {% for k in range(ITEMS) %}wg_items[thread + {{ k }}u * THREADS] = item{{ k }}; {% endfor %}
     }
+    if rows_in(tile) < TILE_ROWS {
+        for (var place = thread; place < TILE_ROWS; place += THREADS) {
+            if place >= rows_in(tile) { wg_items[place] = no_value(); }
+        }
+    }
+    workgroupBarrier(); // the tile is in wg_items
+    var sum = no_value();
+    {% for k in range(ITEMS) %}sum = join(sum, wg_items[thread * {{ ITEMS }}u + {{ k }}u]); {% endfor %}
     let scanned = scan_threads(sum);
     before_thread = scanned.before;
     return scanned.total;
@@ -130,9 +97,10 @@ fn load_tile(tile: u32) -> Item {
 {% set INCLUSIVE = option("INCLUSIVE", [false, true]) %}
 {{ rows("output", WORDS) }}
 
-fn store_tile(tile: u32, before: Item) {
-    if first_row() == end_row() { return; }
+// Turns the loaded tile into its prefixes. A barrier must come between this and `write_tile`.
+fn scan_tile(before: Item) {
     var running = join(before, before_thread);
+    forget(0u);
     {% for k in range(ITEMS) %}
     {
         let item = wg_items[thread * {{ ITEMS }}u + {{ k }}u];
@@ -141,11 +109,18 @@ fn store_tile(tile: u32, before: Item) {
         running = next;
     }
     {% endfor %}
-    workgroupBarrier(); // the results are in wg_items; each thread next touches only the places that it reads here
-    let row = first_row() + tile * TILE_ROWS + thread;
-    {% for k in range(ITEMS) %}
-    if row + {{ k }}u * THREADS < end_row() { store_output(row + {{ k }}u * THREADS, value_of(wg_items[thread + {{ k }}u * THREADS])); }
-    {% endfor %}
 }
-{% endif %}
+
+// Stores `finished(prefix)`. A thread reads the places that it fills in `load_tile`, so no barrier need follow.
+fn write_tile(tile: u32) {
+    let first = first_row() + tile * TILE_ROWS;
+    forget(0u);
+    if rows_in(tile) == TILE_ROWS {
+        {% for k in range(ITEMS) %}
+        store_output(first + thread + {{ k }}u * THREADS, finished(wg_items[thread + {{ k }}u * THREADS]));
+        {% endfor %}
+    } else {
+        for (var place = thread; place < rows_in(tile); place += THREADS) { store_output(first + place, finished(wg_items[place])); }
+    }
+}
 {% endif %}

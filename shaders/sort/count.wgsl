@@ -21,7 +21,7 @@ var<workgroup> wg_counts: array<atomic<u32>, RADIX>;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start() }}
+    {{ threads.start(THREADS) }}
     if is_first_piece() && group.x == 0u && thread < 2u {
         store_next(thread, 0u);
         store_jobs(thread, 0u);
@@ -33,16 +33,19 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
         start_union();
         workgroupBarrier(); // the counts are zero
 
-        let first_key = ordered(load_keys(chunk.segment_start));
+        let first_key = encoded(load_keys(chunk.segment_start));
+        let last_key = encoded(load_keys(chunk.rows.y - 1u));
         var differing = Key();
-        for (var row = chunk.rows.x + thread; row < chunk.rows.y; row += {{ ITEMS }}u * THREADS) {
-            {% for k in range(ITEMS) %}
-            let key{{ k }} = load_keys(min(row + {{ k }}u * THREADS, chunk.rows.y - 1u));
-            {% endfor %}
-            {% for k in range(ITEMS) %}
-            differing |= ordered(key{{ k }}) ^ first_key;
-            if row + {{ k }}u * THREADS < chunk.rows.y { atomicAdd(&wg_counts[digit_of(key{{ k }}, chunk.shift)], 1u); }
-            {% endfor %}
+        for (var first = chunk.rows.x; first < chunk.rows.y; first += {{ ITEMS }}u * THREADS) {
+            let row = first + thread;
+            {% for k in range(ITEMS) %}let key{{ k }} = encoded(load_keys(min(row + {{ k }}u * THREADS, chunk.rows.y - 1u))); {% endfor %}
+            {% for k in range(ITEMS) %}differing |= key{{ k }} ^ first_key; {% endfor %}
+            {% for k in range(ITEMS) %}atomicAdd(&wg_counts[digit_of(key{{ k }}, chunk.shift)], 1u); {% endfor %}
+        }
+        // Past the end, threads counted the last key again.
+        if thread == 0u {
+            let repeats = {{ ITEMS }}u * THREADS - 1u - (chunk.rows.y - chunk.rows.x + {{ ITEMS }}u * THREADS - 1u) % ({{ ITEMS }}u * THREADS);
+            atomicSub(&wg_counts[digit_of(last_key, chunk.shift)], repeats);
         }
         differing = unite(differing);
         if thread < RADIX { store_counts(index * RADIX + thread, atomicLoad(&wg_counts[thread])); }

@@ -12,11 +12,11 @@
 {% set ITEMS = option("ITEMS", [4]) %}
 {% set RADIX_BITS = option("RADIX_BITS", [7]) %}
 {% set KEY_WORDS = option("KEY_WORDS", [1, 2]) %}
-{% set SOURCE = option("SOURCE", ["whole", "listed", "either"]) %}
+{% set SOURCE = option("SOURCE", ["runs", "listed", "either"]) %}
 {% set HAS_VALUES = option("HAS_VALUES", [true]) %}
 {% set UNROLLED = option("UNROLLED", [4]) %}
+{% set METHOD = 0 %}
 {% set RADIX = 2 ** RADIX_BITS %}
-{% set own_row = digits.own_row() %}
 {% include "sort/workgroup.wgsl" %}
 {{ tile(option("JOB_ROWS", [1024])) }}
 {{ table("keys", KEY_WORDS) }}
@@ -29,13 +29,50 @@
 const CAPACITY = {{ THREADS * ITEMS }}u;
 // Past this many rows in a bin, comparing them all costs more than ranking digits.
 const MAX_BIN = 24u;
+const SPARE_BIN = CAPACITY + CAPACITY / 32u;
 
-var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS * 33 // 32, THREADS // 16 * RADIX] | max }}>;
+var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS * 33 // 32 + ITEMS, THREADS // 16 * RADIX] | max }}>;
 var<workgroup> wg_is_crowded: atomic<u32>;
 
-// The 32 compared bits below bit `top`.
+{% set striped_row = "(thread + #u * THREADS)" %}
+{% set stable_row = digits.stable_row("rounds") %}
+
+{% macro each(statements) %}forget(0u); {{ digits.each(ITEMS, statements, "rounds") }}{% endmacro %}
+
+{% macro load(name, table, row) %}
+{% if SOURCE == "either" %}
+if is_in_place { {{ each(name ~ "# = load_sorted_" ~ table ~ "(start + min(" ~ row ~ ", size - 1u));") }} } else
+{% endif %}
+{ {{ each(name ~ "# = load_" ~ table ~ "(start + min(" ~ row ~ ", size - 1u));") }} }
+{% endmacro %}
+
+{# Moves each key to `place#`, with the value from `origin`. #}
+{% macro store(origin) %}
+{% if KEY_WORDS == 2 %}{{ digits.exchange(ITEMS, "key#[1]", striped_row, "rounds") }}{% endif %}
+{{ digits.send(ITEMS, word("key#", 0, KEY_WORDS), "rounds") }}
+{% if HAS_VALUES %}
+{{ digits.declare(ITEMS, "value") }}
+{{ load("value", "values", origin) }}
+{% endif %}
+workgroupBarrier(); // every key has been sent
+{% set destination = "select(0xFFFFFFFFu, start + " ~ striped_row ~ ", " ~ striped_row ~ " < size)" %}
+{{ each(word("key#", 0, KEY_WORDS) ~ " = atomicLoad(&wg_words[" ~ striped_row ~ "]); store_sorted_keys(" ~ destination ~ ", decoded(key#));") }}
+{% if HAS_VALUES %}
+workgroupBarrier(); // the keys have been read
+{{ digits.send(ITEMS, "value#", "rounds") }}
+workgroupBarrier(); // every value has been sent
+{{ each("store_sorted_values(" ~ destination ~ ", atomicLoad(&wg_words[" ~ striped_row ~ "]));") }}
+{% endif %}
+workgroupBarrier();
+{% endmacro %}
+
+fn rounds_for(size: u32) -> u32 {
+    return (size + 4u * THREADS - 1u) / (4u * THREADS) * 4u;
+}
+
+// The 32 bits below bit `top`, which may be 1 to 64.
 fn leading_bits(key: Key, top: u32) -> u32 {
-    return bits_from(ordered(key), max(top, 32u) - 32u) << (32u - min(top, 32u));
+    return {{ "bits_from(key, max(top, 32u) - 32u)" if KEY_WORDS == 2 else "key" }} << (32u - min(top, 32u));
 }
 
 // The gaps keep threads that read runs of bins in different banks.
@@ -43,138 +80,158 @@ fn padded(bin: u32) -> u32 {
     return bin + bin / 32u;
 }
 
-fn sort_job(start: u32, size: u32, is_in_place: bool) {
-    let rounds = {{ digits.rounds_for("size", THREADS) }};
-    {{ digits.declare(ITEMS, "key", "Key") }}
-    {{ digits.declare(ITEMS, "place") }}
-    var first_key: Key;
-    {% for table in ["sorted_keys", "keys"] if table == "keys" or SOURCE == "either" %}
-    if {{ "!" if table == "keys" else "" }}is_in_place {
-        {{ digits.each(ITEMS, "key# = load_" ~ table ~ "(start + min(" ~ own_row ~ ", size - 1u));") }}
-        first_key = load_{{ table }}(start);
-    }
-    {% endfor %}
-
-    let bin_bits = 32u - countLeadingZeros(max(size, 2u * THREADS) - 1u);
-    let own_bins = (1u << bin_bits) / THREADS;
-    {% for k in range(ITEMS + 1) %}
-    if {{ k }}u <= own_bins && thread + {{ k }}u * THREADS < padded(CAPACITY) { atomicStore(&wg_words[thread + {{ k }}u * THREADS], 0u); }
-    {% endfor %}
-    if thread == 0u { atomicStore(&wg_is_crowded, 0u); }
-    start_union();
-    workgroupBarrier(); // the bins are empty
-    var own_differing = Key();
-    {{ digits.each(ITEMS, "own_differing |= ordered(key#) ^ ordered(first_key);") }}
-    let differing = unite(own_differing);
-    let top = bit_length(differing);
-    if top == 0u && is_in_place { return; }
-
-    var is_ranked = false;
-    if top > 0u {
-        {% set bin = "&wg_words[padded(leading_bits(key#, top) >> (32u - bin_bits))]" %}
-        // The bits below the bin's, and then the row, so that no two are equal and ties keep their order.
-        {% set tag = "((leading_bits(key#, top) << bin_bits) | " ~ own_row ~ ")" %}
-        var fullest = 0u;
-        {{ digits.each(ITEMS, "if " ~ own_row ~ " < size { place# = atomicAdd(" ~ bin ~ ", 1u); fullest = max(fullest, place#); }") }}
-        if fullest >= MAX_BIN { atomicStore(&wg_is_crowded, 1u); }
-        is_ranked = workgroupUniformLoad(&wg_is_crowded) == 0u;
-        if is_ranked {
-            let first_bin = padded(thread * own_bins);
-            var own_rows = 0u;
-            {% for pair in range(ITEMS) | batch(2) %}
-            if own_bins > {{ pair[0] }}u { {% for k in pair %}own_rows += atomicLoad(&wg_words[first_bin + {{ k }}u]); {% endfor %}}
-            {% endfor %}
-            var bin_start = scan_threads(own_rows).before;
-            {% for pair in range(ITEMS) | batch(2) %}
-            if own_bins > {{ pair[0] }}u {
-                {% for k in pair %}
-                let count{{ k }} = atomicLoad(&wg_words[first_bin + {{ k }}u]);
-                atomicStore(&wg_words[first_bin + {{ k }}u], (bin_start << 16u) | (count{{ k }} << 8u));
-                bin_start += count{{ k }};
-                {% endfor %}
-            }
-            {% endfor %}
-            workgroupBarrier(); // each bin has its start and its count
-            {{ digits.each(ITEMS, "place# = select(" ~ own_row ~ " << 16u, place# | atomicLoad(" ~ bin ~ "), " ~ own_row ~ " < size);") }}
-            workgroupBarrier(); // the bins have been read
-            {{ digits.each(ITEMS, "if (place# & 0xFE00u) != 0u { atomicStore(&wg_words[(place# >> 16u) + (place# & 0xFFu)], " ~ tag ~ "); }") }}
-            workgroupBarrier(); // the tags of the rows that share a bin are stored
-            // Two-word keys can tie in their leading bits, and differ below them.
-            let tie_limit = {{ "select(0u, 1u << bin_bits, top > 32u)" if KEY_WORDS == 2 else "0u" }};
-            {{ digits.each(ITEMS, "place# = (" ~ own_row ~ " << 16u) | place_in_bin(place#, " ~ tag ~ ", tie_limit);") }}
-            {% if KEY_WORDS == 2 %}
-            is_ranked = workgroupUniformLoad(&wg_is_crowded) == 0u;
-            {% else %}
-            workgroupBarrier(); // the tags have been read
-            {% endif %}
-        }
-    }
-    // From here on, a place has the row that its key came from in its high half.
-    if !is_ranked {
-        {{ digits.each(ITEMS, "place# = " ~ own_row ~ " << 16u;") }}
-        for (var shift = 0u; shift < top; shift += RADIX_BITS) {
-            if (bits_from(differing, shift) & (RADIX - 1u)) == 0u { continue; }
-            {{ digits.rank_stably(THREADS, ITEMS, RADIX, "digit_of(key#, shift)", "size") }}
-            {% for k in range(KEY_WORDS) %}
-            {{ digits.exchange(ITEMS, word("key#", k, KEY_WORDS), own_row) }}
-            {% endfor %}
-            {{ digits.exchange(ITEMS, "place#", own_row) if HAS_VALUES else "" }}
-            {{ digits.each(ITEMS, "place# &= 0xFFFF0000u;") }}
-        }
-        {{ digits.each(ITEMS, "place# |= " ~ own_row ~ ";") }}
-    }
-
-    {% set sorted_row = "(thread + #u * THREADS)" %}
-    {% if HAS_VALUES %}
-    {{ digits.declare(ITEMS, "value") }}
-    {% for table in ["sorted_values", "values"] if table == "values" or SOURCE == "either" %}
-    if {{ "!" if table == "values" else "" }}is_in_place {
-        {{ digits.each(ITEMS, "value# = load_" ~ table ~ "(start + min(place# >> 16u, size - 1u));") }}
-    }
-    {% endfor %}
-    {% endif %}
-    {% for k in range(KEY_WORDS) %}
-    {{ digits.exchange(ITEMS, word("key#", k, KEY_WORDS), sorted_row) }}
-    {% endfor %}
-    {{ digits.each(ITEMS, "if " ~ sorted_row ~ " < size { store_sorted_keys(start + " ~ sorted_row ~ ", key#); }") }}
-    {% if HAS_VALUES %}
-    {{ digits.exchange(ITEMS, "value#", sorted_row) }}
-    {{ digits.each(ITEMS, "if " ~ sorted_row ~ " < size { store_sorted_values(start + " ~ sorted_row ~ ", value#); }") }}
-    {% endif %}
-}
-
 // 1 if the tag at `at` goes before `tag`.
 fn goes_before(at: u32, tag: u32, tie_limit: u32) -> u32 {
     let other = atomicLoad(&wg_words[at]);
     {% if KEY_WORDS == 2 %}
-    if (other ^ tag) < tie_limit { atomicStore(&wg_is_crowded, 1u); }
+    if (other ^ tag) - 1u < tie_limit { atomicStore(&wg_is_crowded, 1u); }
     {% endif %}
     return u32(other < tag);
 }
 
-// `bin` has the bin's start, its count and this row's slot, in 16, 8 and 8 bits.
+// `bin` has the bin's start in its high half, and its count in the byte below.
 fn place_in_bin(bin: u32, tag: u32, tie_limit: u32) -> u32 {
-    let first = bin >> 16u;
+    let first = (bin >> 16u) & (CAPACITY - 1u);
     let count = (bin >> 8u) & 0xFFu;
-    let slot = bin & 0xFFu;
     var place = first;
-    // The other rows of the bin, skipping this one's slot.
-    {% for k in range(UNROLLED - 1) %}
-    if count > {{ k + 1 }}u { place += goes_before(first + {{ k }}u + u32(slot <= {{ k }}u), tag, tie_limit); }
+    {% for k in range(UNROLLED) %}
+    if count > {{ [k, 1] | max }}u { place += goes_before(first + {{ k }}u, tag, tie_limit); }
     {% endfor %}
     if count > {{ UNROLLED }}u {
-        for (var other = {{ UNROLLED - 1 }}u; other + 1u < count; other++) {
-            place += goes_before(first + other + u32(slot <= other), tag, tie_limit);
-        }
+        for (var other = {{ UNROLLED }}u; other < count; other++) { place += goes_before(first + other, tag, tie_limit); }
     }
     return place;
 }
 
+// Returns the bits that still differ if it gave up, having written nothing.
+fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
+    let rounds = rounds_for(size);
+    {{ digits.declare(ITEMS, "key", "Key") }}
+    {{ digits.declare(ITEMS, "place") }}
+    {{ load("key", "keys", striped_row) }}
+    var first_key: Key;
+    {% if SOURCE == "either" %}if is_in_place { first_key = load_sorted_keys(start); } else{% endif %}
+    { first_key = load_keys(start); }
+
+    let bin_bits = 32u - countLeadingZeros(max(size, 4u * THREADS) - 1u);
+    let own_bins = (1u << bin_bits) / THREADS;
+    let first_bin = padded((thread * own_bins) & (CAPACITY - 4u));
+    {{ digits.each(ITEMS, "atomicStore(&wg_words[first_bin + #u], 0u);", "own_bins") }}
+    if thread == 0u { atomicStore(&wg_is_crowded, 0u); }
+    start_union();
+    workgroupBarrier(); // the bins are empty
+    var own_differing = Key();
+    {{ each("key# = encoded(key#); own_differing |= key# ^ encoded(first_key);") }}
+    let differing = unite(own_differing);
+    let top = bit_length(differing);
+    if top == 0u {
+        if is_in_place { return Key(); }
+        {{ each("place# = " ~ striped_row ~ ";") }}
+    } else {
+        let one = {{ "1u + thread * hidden_zero" if option("X", [0]) >= 2 else "1u" }};
+        // A row past the end takes a spare bin, which sends it to the last place. Only a full job uses that, and it has no such rows.
+        {{ each("
+            place# = SPARE_BIN << 16u;
+            if " ~ striped_row ~ " < size {
+                let bin = padded(leading_bits(key#, top) >> (32u - bin_bits));
+                place# = (bin << 16u) | atomicAdd(&wg_words[bin], one);
+            }
+        ") }}
+        {{ digits.settle(ITEMS) }}
+        workgroupBarrier(); // the bins are counted
+        var own_rows = 0u;
+        var fullest = 0u;
+        {{ digits.each(ITEMS, "let count = atomicLoad(&wg_words[first_bin + #u]); own_rows += count; fullest = max(fullest, count);", "own_bins") }}
+        if fullest > MAX_BIN { atomicStore(&wg_is_crowded, 1u); }
+        var bin_start = scan_threads(own_rows).before << 16u;
+        {{ digits.each(ITEMS, "
+            let count = atomicLoad(&wg_words[first_bin + #u]);
+            atomicStore(&wg_words[first_bin + #u], bin_start + (count << 8u));
+            bin_start += count << 16u;
+        ", "own_bins") }}
+        if thread == 0u { atomicStore(&wg_words[SPARE_BIN], (CAPACITY - 1u) << 16u); }
+        if workgroupUniformLoad(&wg_is_crowded) != 0u { return differing; }
+
+        {{ each("place# = (place# & 0xFFu) | atomicLoad(&wg_words[place# >> 16u]);") }}
+        {{ digits.settle(ITEMS) }}
+        workgroupBarrier(); // the bins have been read
+        // The bits below the bin's, and then the row, so that no two are equal and ties keep their order.
+        {% set tag = "(leading_bits(key#, tag_top) * (1u << bin_bits) + " ~ striped_row ~ ")" %}
+        var tag_top = hidden(top);
+        {{ each("atomicStore(&wg_words[(place# >> 16u) + (place# & 0xFFu)], " ~ tag ~ ");") }}
+        workgroupBarrier(); // every tag is stored
+        // Two-word keys can tie in their leading bits, and differ below them.
+        let tie_limit = select(0u, (1u << bin_bits) - 1u, top > 32u);
+        tag_top = hidden(tag_top);
+        {{ each("place# = place_in_bin(hidden(place#), " ~ tag ~ ", tie_limit);") }}
+        {{ digits.settle(ITEMS) }}
+        {% if KEY_WORDS == 2 %}
+        if workgroupUniformLoad(&wg_is_crowded) != 0u { return differing; }
+        {% else %}
+        workgroupBarrier(); // the tags have been read
+        {% endif %}
+    }
+    {{ store(striped_row) }}
+    return Key();
+}
+
+fn sort_by_digits(start: u32, size: u32, is_in_place: bool, differing: Key) {
+    let rounds = rounds_for(size);
+    {{ digits.declare(ITEMS, "key", "Key") }}
+    {{ digits.declare(ITEMS, "place") }}
+    {{ load("key", "keys", stable_row) }}
+    // Rows past the end come last already, and with the last digits they stay there.
+    {{ each("key# = select(~Key(), encoded(key#), " ~ stable_row ~ " < size);") }}
+    // The row that each key came from: two to a word, which saves registers.
+    {% for k in range(0, ITEMS, 2) %}
+    var origins{{ k }} = {{ stable_row | replace("#", k | string) }} * 0x10001u + 0x100000u;
+    {% endfor %}
+    for (var shift = 0u; shift < bit_length(differing); shift += RADIX_BITS) {
+        if (bits_from(differing, shift) & (RADIX - 1u)) == 0u { continue; }
+        forget(0u);
+        {{ digits.rank_stably(THREADS, ITEMS, RADIX, "digit_of(key#, shift)", "rounds") }}
+        {% for k in range(KEY_WORDS) %}{{ digits.exchange(ITEMS, word("key#", k, KEY_WORDS), stable_row, "rounds") }}{% endfor %}
+        {% if HAS_VALUES %}
+        {% for k in range(0, ITEMS, 2) %}
+        if rounds > {{ k }}u {
+            atomicStore(&wg_words[place{{ k }}], origins{{ k }} & 0xFFFFu);
+            atomicStore(&wg_words[place{{ k + 1 }}], origins{{ k }} >> 16u);
+        }
+        {% endfor %}
+        workgroupBarrier(); // every origin has been sent
+        {% for k in range(0, ITEMS, 2) %}
+        if rounds > {{ k }}u {
+            let at = {{ stable_row | replace("#", k | string) }};
+            origins{{ k }} = atomicLoad(&wg_words[at]) | (atomicLoad(&wg_words[at + 16u]) << 16u);
+        }
+        {% endfor %}
+        workgroupBarrier();
+        {% endif %}
+    }
+    {% for k in range(ITEMS) %}
+    place{{ k }} = {{ stable_row | replace("#", k | string) }};
+    let origin{{ k }} = (origins{{ k - k % 2 }} >> {{ 16 * (k % 2) }}u) & 0xFFFFu;
+    {% endfor %}
+    {{ store("origin#") }}
+}
+
+fn sort_job(start: u32, size: u32, is_in_place: bool) {
+    forget(0u);
+    let differing = sort_by_bins(start, size, is_in_place);
+    {% if METHOD == 0 %}
+    if bit_length(differing) > 0u { sort_by_digits(start, size, is_in_place, differing); }
+    {% endif %}
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start() }}
-    {% if SOURCE == "whole" %}
-    if is_first_piece() && group.x == 0u && len_keys() > 0u { sort_job(0u, len_keys(), false); }
+    {{ threads.start(THREADS) }}
+    start_forgetting(group);
+    {% if SOURCE == "runs" %}
+    for (var run = group.x; run < tile_count(); run += group_count()) {
+        let start = first_row() + run * CAPACITY;
+        sort_job(start, min(end_row() - start, CAPACITY), false);
+    }
     {% else %}
     let share = share_of(min(load_jobs(0u).x, len_jobs() - 1u));
     for (var index = share.x + group.x; index < share.y; index += group_count()) {

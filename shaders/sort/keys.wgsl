@@ -1,4 +1,4 @@
-// Keys of one or two words. Memory holds their own bits, and `ordered` gives the bits that are compared.
+// Keys of one or two words. Memory holds their own bits, and `encoded` keys ascend in their `compared` bits.
 {% from "lib/order.wgsl" import order %}
 {{ param("flip", KEY_WORDS) }}
 {{ param("compared", KEY_WORDS) }}
@@ -8,13 +8,15 @@ alias Key = {{ words(KEY_WORDS) }};
 {{ order("f32" if option("IS_FLOAT", [false]) else "u32") }}
 
 {% if KEY_WORDS == 1 %}
-fn ordered(key: Key) -> Key { return (to_ordered(key) ^ flip()) & compared(); }
+fn encoded(key: Key) -> Key { return to_ordered(key) ^ flip(); }
+fn decoded(key: Key) -> Key { return from_ordered(key ^ flip()); }
 fn bits_from(key: Key, shift: u32) -> u32 { return key >> shift; }
 fn bits_below(key: Key, shift: u32) -> Key { return key & ((1u << shift) - 1u); }
 fn bit_length(key: Key) -> u32 { return 32u - countLeadingZeros(key); }
 fn is_below(a: Key, b: Key) -> bool { return a < b; }
 {% else %}
-fn ordered(key: Key) -> Key { return (key ^ flip()) & compared(); }
+fn encoded(key: Key) -> Key { return key ^ flip(); }
+fn decoded(key: Key) -> Key { return key ^ flip(); }
 
 fn bits_from(key: Key, shift: u32) -> u32 {
     let low = select(key.x, key.y, shift >= 32u);

@@ -31,6 +31,9 @@
 {{ lists.job_writer("jobs") }}
 {{ workgroup_scan("scan_threads", THREADS) }}
 
+// A table ignores a store here.
+const NO_ROW = 0xFFFFFFFFu;
+
 var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS, THREADS // 16 * RADIX if IS_STABLE else 0] | max }}>;
 // For each digit: where its bucket starts; later, what turns a place in the tile into a row.
 var<workgroup> wg_offsets: array<u32, {{ RADIX + 1 }}>;
@@ -78,50 +81,79 @@ fn list_buckets(chunk: Chunk, bucket_start: u32, bucket_size: u32) {
     workgroupBarrier(); // the starts have been read
 }
 
+{% set striped_row = "(thread + #u * THREADS)" %}
+{% set own_row = digits.stable_row(ITEMS ~ "u") if IS_STABLE else striped_row %}
+{% set AHEAD = option("Y", [0]) % 2 == 1 %}
+{% for k in range(ITEMS) %}var<private> next_key{{ k }}: Key; {% endfor %}
+
+fn load_ahead(first: u32) {
+    {{ digits.each(ITEMS, "next_key# = load_keys(first + " ~ own_row ~ ");") }}
+}
+
 // `cursor` is where the next row with this thread's digit goes. Returns it, moved past this tile.
-fn move_tile(first: u32, size: u32, shift: u32, cursor: u32) -> u32 {
-    {% set sorted_row = "(thread + #u * THREADS)" %}
-    let rounds = {{ digits.rounds_for("size", THREADS) }};
+fn move_tile(first: u32, size: u32, shift: u32, cursor: u32, has_next: bool) -> u32 {
     {{ digits.declare(ITEMS, "key", "Key") }}
     {{ digits.declare(ITEMS, "place") }}
-    {{ digits.declare(ITEMS, "value") }}
-    {{ digits.each(ITEMS, "key# = load_keys(first + " ~ digits.own_row() ~ ");") }}
-    {% set load_values = digits.each(ITEMS, "value# = load_values(first + " ~ digits.own_row() ~ ");") if HAS_VALUES else "" %}
-    {{ load_values if option("EARLY", [false]) else "" }}
-    {{ (digits.rank_stably if IS_STABLE else digits.rank_loosely)(THREADS, ITEMS, RADIX, "digit_of(key#, shift)", "size") }}
-    if thread < RADIX { wg_offsets[thread] = cursor - digit_start; }
-    {{ "" if option("EARLY", [false]) else load_values }}
-    {% for k in range(KEY_WORDS) %}
-    {{ digits.exchange(ITEMS, word("key#", k, KEY_WORDS), sorted_row) }}
-    {% endfor %}
-    {% if HAS_VALUES %}
-    {{ digits.each(ITEMS, "atomicStore(&wg_words[place#], value#);") }}
-    workgroupBarrier(); // every value has been sent
+    {% if AHEAD %}
+    {{ digits.each(ITEMS, "key# = encoded(next_key#);") }}
+    {% else %}
+    {{ digits.each(ITEMS, "key# = encoded(load_keys(first + " ~ own_row ~ "));") }}
     {% endif %}
-    {{ digits.each(ITEMS, "
-        let row = wg_offsets[digit_of(key#, shift)] + " ~ sorted_row ~ ";
-        if " ~ sorted_row ~ " < size {
-            store_moved_keys(row, key#);
-            " ~ ("store_moved_values(row, atomicLoad(&wg_words[" ~ sorted_row ~ "]));" if HAS_VALUES else "") ~ "
-        }
+    {% if HAS_VALUES %}{{ digits.declare(ITEMS, "value") }}{% endif %}
+    {% if AHEAD and HAS_VALUES %}{{ digits.each(ITEMS, "value# = load_values(first + " ~ own_row ~ ");") }}{% endif %}
+    {% if AHEAD and not HAS_VALUES %}if has_next { load_ahead(first + {{ THREADS * ITEMS }}u); }{% endif %}
+    {% if IS_STABLE %}
+    // Rows past the end come last already, and with the last digit they stay there.
+    if size < {{ THREADS * ITEMS }}u { {{ digits.each(ITEMS, "if " ~ own_row ~ " >= size { key# = ~Key(); }") }} }
+    {{ digits.rank_stably(THREADS, ITEMS, RADIX, "digit_of(key#, shift)") }}
+    {% else %}
+    {{ digits.rank_loosely(THREADS, ITEMS, RADIX, "select(RADIX, digit_of(key#, shift), " ~ own_row ~ " < size)") }}
+    {% endif %}
+    if thread < RADIX { wg_offsets[thread] = cursor - digit_start; }
+
+    {% if KEY_WORDS == 2 %}{{ digits.exchange(ITEMS, "key#[1]", striped_row) }}{% endif %}
+    {{ digits.send(ITEMS, word("key#", 0, KEY_WORDS)) }}
+    {% if HAS_VALUES and AHEAD %}
+    if has_next { load_ahead(first + {{ THREADS * ITEMS }}u); }
+    {% elif HAS_VALUES %}
+    {{ digits.each(ITEMS, "value# = load_values(first + " ~ own_row ~ ");") }}
+    {% endif %}
+    workgroupBarrier(); // every key has been sent
+    forget(0u);
+    {% set destination = "select(NO_ROW, wg_offsets[digit] + " ~ striped_row ~ ", " ~ striped_row ~ " < size)" %}
+    {{ digits.each(ITEMS, word("key#", 0, KEY_WORDS) ~ " = atomicLoad(&wg_words[" ~ striped_row ~ "]);
+        let digit = digit_of(key#, shift);
+        store_moved_keys(" ~ destination ~ ", decoded(key#));
+        place# += hidden(digit << 16u); // the value that comes here will need it
     ") }}
-    workgroupBarrier(); // the offsets and values have been read
+    {% if HAS_VALUES %}
+    {{ digits.settle(ITEMS) }}
+    workgroupBarrier(); // the keys have been read
+    {{ digits.send(ITEMS, "value#") }}
+    workgroupBarrier(); // every value has been sent
+    forget(0u);
+    {{ digits.each(ITEMS, "let digit = place# >> 16u; store_moved_values(" ~ destination ~ ", atomicLoad(&wg_words[" ~ striped_row ~ "]));") }}
+    {% endif %}
+    workgroupBarrier(); // the offsets and the words have been read
     return cursor + digit_count;
 }
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start() }}
+    {{ threads.start(THREADS) }}
+    start_forgetting(group);
     let share = share_of(chunk_count());
     for (var index = share.x + group.x; index < share.y; index += group_count()) {
         let chunk = chunk_at(index);
+        {% if AHEAD %}load_ahead(chunk.rows.x);{% endif %}
         let totals = digit_totals(chunk, index);
         let bucket_start = chunk.segment_start + scan_threads(totals.y).before;
         // The last chunk is the shortest, so it has time for this.
         if index + 1u == chunk.siblings.y { list_buckets(chunk, bucket_start, totals.y); }
         var cursor = bucket_start + totals.x;
         for (var first = chunk.rows.x; first < chunk.rows.y; first += {{ THREADS * ITEMS }}u) {
-            cursor = move_tile(first, min(chunk.rows.y - first, {{ THREADS * ITEMS }}u), chunk.shift, cursor);
+            forget(0u);
+            cursor = move_tile(first, min(chunk.rows.y - first, {{ THREADS * ITEMS }}u), chunk.shift, cursor, first + {{ THREADS * ITEMS }}u < chunk.rows.y);
         }
     }
 }

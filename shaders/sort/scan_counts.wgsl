@@ -17,7 +17,7 @@
 
 @compute @workgroup_size({{ THREADS }})
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start() }}
+    {{ threads.start(THREADS) }}
     let chunks = chunk_count();
     if chunks == 0u { return; }
     for (var column = first_row() + group.x; column < end_row(); column += group_count()) {

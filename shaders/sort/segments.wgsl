@@ -27,10 +27,11 @@ fn each_row(row: u32) {
     let end = segment.x + segment.y;
     for (var own = segment.x; own < end; own++) {
         let key = load_keys(own);
+        let own_key = encoded(key) & compared();
         var place = segment.x;
         for (var other = segment.x; other < end; other++) {
-            let other_key = ordered(load_keys(other));
-            place += u32(select(is_below(other_key, ordered(key)), !is_below(ordered(key), other_key), other < own));
+            let other_key = encoded(load_keys(other)) & compared();
+            place += u32(select(is_below(other_key, own_key), !is_below(own_key, other_key), other < own));
         }
         store_sorted_keys(place, key);
         store_sorted_values(place, load_values(own));

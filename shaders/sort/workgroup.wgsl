@@ -2,13 +2,15 @@
 {% include "sort/keys.wgsl" %}
 {{ uninitialized_workgroup_memory() }}
 {{ threads.declare() }}
+{% include "lib/forget.wgsl" %}
 
 const THREADS = {{ THREADS }}u;
 const RADIX_BITS = {{ RADIX_BITS }}u;
 const RADIX = {{ 2 ** RADIX_BITS }}u;
 
+// Of an encoded key.
 fn digit_of(key: Key, shift: u32) -> u32 {
-    return bits_from(ordered(key), shift) & (RADIX - 1u);
+    return bits_from(key, shift) & (bits_from(compared(), shift) & (RADIX - 1u));
 }
 
 var<workgroup> wg_union: array<atomic<u32>, {{ KEY_WORDS }}>;
@@ -18,7 +20,7 @@ fn start_union() {
     if thread < {{ KEY_WORDS }}u { atomicStore(&wg_union[thread], 0u); }
 }
 
-// The bits that are set in any thread's `own`. It begins and ends with a barrier.
+// The compared bits that are set in any thread's `own`. It begins and ends with a barrier.
 fn unite(own: Key) -> Key {
     {% if SUBGROUPS %}
     let bits = subgroupOr(own);
@@ -29,7 +31,7 @@ fn unite(own: Key) -> Key {
     {% endif %}
         {% for k in range(KEY_WORDS) %}atomicOr(&wg_union[{{ k }}], {{ word("bits", k, KEY_WORDS) }});{% endfor %}
     }
-    return Key({% for k in range(KEY_WORDS) %}workgroupUniformLoad(&wg_union[{{ k }}]), {% endfor %});
+    return compared() & Key({% for k in range(KEY_WORDS) %}workgroupUniformLoad(&wg_union[{{ k }}]), {% endfor %});
 }
 
 // Which of `jobs` jobs this piece does: the same share as it has of the rows. The rows mean nothing else.

@@ -23,6 +23,9 @@ pub fn look_back_kernel<'a>(
     let context = graph.context();
     let force_fallback = context.tuning("look_back.force_fallback", 0) != 0;
     let (window, tickets) = (context.tuning("window", 128), context.tuning("tickets", 1) != 0);
-    let kernel = graph.kernel(label, shader).grid(grid).bind("state", state);
+    let x = context.tuning("x", 0);
+    let poll = context.tuning("poll", 0);
+    let kernel =
+        graph.kernel(label, shader).define("POLL", poll).define("X", x).grid(grid).bind("state", state);
     Ok(kernel.define("FORCE_FALLBACK", force_fallback).define("WINDOW", window).define("TICKETS", tickets))
 }

@@ -103,7 +103,16 @@ impl<T: Row> Contributor for Scan<T> {
         let (rows, total) = (graph.output("prefixes", self.output, len)?, graph.transient::<T>("total", 1)?);
         let (values, output) = (self.values.erase(), rows.erase());
 
-        if monoid.suits_look_back && self.segments.is_none() && !graph.overlaps(values, output)? {
+        let can_look_back =
+            monoid.suits_look_back && self.segments.is_none() && !graph.overlaps(values, output)?;
+        let operation = format!(
+            "scan of {} words{}",
+            monoid.words,
+            if self.segments.is_some() { " in segments" } else { "" }
+        );
+        if graph.choose(&operation, len.capacity(), &[("single pass", can_look_back), ("spans", true)])?
+            == "single pass"
+        {
             single_pass(graph, &monoid, values, self.is_inclusive, output, total.erase())?;
             return Ok(Scanned { rows, total: total.first() });
         }
@@ -133,13 +142,10 @@ fn single_pass(
     total: Rows,
 ) -> Result<()> {
     let context = graph.context();
-    let (threads, items, striped) =
-        (context.tuning("threads", 256), context.tuning("items", 31), context.tuning("striped", 0) != 0);
-    let tile = if striped { Tile { threads, items } } else { Tile::fitting(graph, 1, threads, items) };
+    let tile = Tile::fitting(graph, 1, context.tuning("threads", 256), context.tuning("items", 31));
     let grid = graph.grid(values, tile.rows(), u32::MAX, &[values, output])?;
     let kernel = look_back_kernel(graph, "single pass", Shader::bundled("scan/single_pass.wgsl"), &grid)?;
-    let kernel =
-        tile.define(monoid.bind(kernel, false)).define("INCLUSIVE", is_inclusive).define("STRIPED", striped);
+    let kernel = tile.define(monoid.bind(kernel, false)).define("INCLUSIVE", is_inclusive);
     kernel.bind("items", values).bind("output", output).bind("total", total).dispatch().map(drop)
 }
 

@@ -119,39 +119,67 @@ impl Passes {
         job_rows: u32,
         max_groups: u32,
     ) -> Kernel<'a> {
-        let kernel =
-            graph.kernel(label, Shader::bundled(&format!("sort/{label}.wgsl"))).define("JOB_ROWS", job_rows);
+        let (pin, method) = (graph.context().tuning("x", 0), graph.context().tuning("y", 0));
+        let kernel = graph
+            .kernel(label, Shader::bundled(&format!("sort/{label}.wgsl")))
+            .define("JOB_ROWS", job_rows)
+            .define("X", pin)
+            .define("Y", method);
         group.define(self.comparison.bind(kernel)).over(self.capacity).max_groups(max_groups)
     }
 
-    /// Sorts the `jobs`, or with none all of `from`. With `or_in_place`, a job may be in `to` already.
-    pub fn finish(
+    fn finisher<'a>(
         &self,
-        graph: &mut Builder,
+        graph: &'a mut Builder,
         group: Group,
+        job_rows: u32,
         from: Columns,
         to: Columns,
-        jobs: Option<Rows<u32>>,
-        or_in_place: bool,
-    ) -> Result<()> {
-        let jobs =
-            jobs.map(|jobs| graph.view::<[u32; 2], _>(jobs, Layout::new(jobs.capacity() / 2))).transpose()?;
-        let (source, max_groups) = match (jobs, or_in_place) {
-            (None, _) => ("whole", 1),
-            (Some(_), false) => ("listed", (1 << 20) / group.threads),
-            (Some(_), true) => ("either", graph.context().tuning("fg", 8192)),
-        };
-        let unrolled = graph.context().tuning("unrolled", 4);
-        (self.listed(graph, "finish", group, group.rows() / 2, max_groups).define("SOURCE", source))
+    ) -> Kernel<'a> {
+        let (unrolled, groups) =
+            (graph.context().tuning("unrolled", 4), graph.context().tuning("fg", 1 << 22));
+        (self.listed(graph, "finish", group, job_rows, groups / group.threads))
             .define("HAS_VALUES", from.values.is_some())
             .define("UNROLLED", unrolled)
             .bind("keys", from.keys)
             .bind("values", from.values)
             .bind("sorted_keys", to.keys)
             .bind("sorted_values", to.values)
-            .bind("jobs", jobs)
+    }
+
+    /// Sorts each run of as many rows as `group` holds.
+    pub fn sort_runs(&self, graph: &mut Builder, group: Group, from: Columns, to: Columns) -> Result<()> {
+        let kernel = self.finisher(graph, group, group.rows(), from, to).define("SOURCE", "runs");
+        kernel.over(from.keys).dispatch().map(drop)
+    }
+
+    /// Sorts runs into scratch, and merges them all at once.
+    pub fn merge(&self, graph: &mut Builder, from: Columns, to: Columns) -> Result<()> {
+        let runs = from.transient(graph, "runs")?;
+        self.sort_runs(graph, self.shape.finish, from, runs)?;
+        let kernel = graph.kernel("merge", Shader::bundled("sort/merge.wgsl")).over(from.keys);
+        (self.comparison.bind(kernel).define("RUN_ROWS", self.shape.finish.rows()))
+            .bind("keys", runs.keys)
+            .bind("values", runs.values)
+            .bind("sorted_keys", to.keys)
+            .bind("sorted_values", to.values)
             .dispatch()
             .map(drop)
+    }
+
+    /// Sorts the `jobs`. With `or_in_place`, a job may be in `to` already.
+    pub fn finish(
+        &self,
+        graph: &mut Builder,
+        group: Group,
+        from: Columns,
+        to: Columns,
+        jobs: Rows<u32>,
+        or_in_place: bool,
+    ) -> Result<()> {
+        let jobs = graph.view::<[u32; 2], _>(jobs, Layout::new(jobs.capacity() / 2))?;
+        let kernel = self.finisher(graph, group, group.rows() / 2, from, to).bind("jobs", jobs);
+        kernel.define("SOURCE", if or_in_place { "either" } else { "listed" }).dispatch().map(drop)
     }
 
     /// Sorts the `segments` of `input`, or with none all of it, into `output`.
@@ -186,7 +214,7 @@ impl Passes {
         if levels == 1 {
             return Ok(());
         }
-        self.finish(graph, self.shape.finish, scratch, output, Some(jobs), true)
+        self.finish(graph, self.shape.finish, scratch, output, jobs, true)
     }
 
     /// Returns the next level's segments.
@@ -233,7 +261,6 @@ impl Passes {
             self.bind_segments(kernel, from.keys, segments).dispatch()?;
         }
 
-        let early = graph.context().tuning("early", 0) != 0;
         let kernel = self.listed(graph, "partition", partition, job_rows, max_groups);
         (self
             .bind_segments(kernel, from.keys, segments)
@@ -242,7 +269,6 @@ impl Passes {
         .define("HAS_VALUES", from.values.is_some())
         .define("IS_STABLE", from.values.is_some() || !self.comparison.sees_all_bits())
         .define("IS_SCANNED", is_scanned)
-        .define("EARLY", early)
         .bind("values", from.values)
         .bind("moved_keys", to.keys)
         .bind("moved_values", to.values)

@@ -256,9 +256,9 @@ fn sort_ranges<K: SortKey>(
         .bind("sorted_keys", output.keys)
         .bind("sorted_values", output.values)
         .dispatch()?;
-    passes.finish(graph, small, input, output, Some(small_jobs), false)?;
+    passes.finish(graph, small, input, output, small_jobs, false)?;
     if capacity > small.rows() {
-        passes.finish(graph, large, input, output, Some(jobs), false)?;
+        passes.finish(graph, large, input, output, jobs, false)?;
     }
     if capacity > large.rows() {
         passes.partition_and_finish(graph, input, output, Some(segments))?;

@@ -9,6 +9,9 @@ use super::{
 };
 use crate::Gather;
 
+/// A merge searches every run for every row. Past this many, partitioning is faster on an H100.
+const MAX_MERGED_RUNS: u32 = 32;
+
 /// Sorts keys, and perhaps values with them. The inputs are unchanged.
 ///
 /// It is stable in both directions: equal keys keep their order, so descending is not ascending
@@ -62,6 +65,8 @@ pub struct Sorted<K, V = u32> {
 pub enum SortPath {
     /// One dispatch of one workgroup.
     OneWorkgroup,
+    /// Two dispatches: a workgroup for each run of rows, and then one merge of all the runs.
+    Merged,
     /// Partitions on the top digits, and then a workgroup for each bucket.
     Partitioned {
         /// The most partitions that any keys need. Evenly spread keys need one or two.
@@ -174,9 +179,20 @@ impl<K: SortKey, V: Row> Contributor for Sort<K, V> {
         let fitting = [passes.shape.small, passes.shape.finish]
             .into_iter()
             .find(|group| len.capacity() <= group.rows());
+        let operation = format!(
+            "sort {} of {} bits",
+            if values.is_some() { "pairs" } else { "keys" },
+            passes.comparison.bits
+        );
+        let can_merge = len.capacity() <= MAX_MERGED_RUNS * passes.shape.finish.rows();
         let path = if let Some(group) = fitting {
-            passes.finish(graph, group, input, output, None, false)?;
+            passes.sort_runs(graph, group, input, output)?;
             SortPath::OneWorkgroup
+        } else if graph.choose(&operation, len.capacity(), &[("merge", can_merge), ("partition", true)])?
+            == "merge"
+        {
+            passes.merge(graph, input, output)?;
+            SortPath::Merged
         } else {
             // Every level would otherwise pack and unpack a chunked output.
             let is_direct = output
