@@ -11,6 +11,12 @@
 //! computed by your WGSL where they are read. A [`Len`] is fixed, given at each encoding or
 //! GPU-resident, and work follows it. A [`Param`] is one value for all rows.
 //!
+//! # Running
+//!
+//! [`Builder::when`] and [`Builder::repeat`] make work conditional or repeated. An [`Execution`] spreads
+//! one run over frames, a [`ReadbackRing`] brings results back without a stall, and [`Plan::instrument`]
+//! and [`Report`] show where the time and the memory go.
+//!
 #![doc = include_str!("../kernels.md")]
 
 mod builder;

@@ -66,12 +66,12 @@ pub(crate) fn dependencies(graph: &Graph, live: &[bool]) -> Vec<Dependency> {
         for used in node.uses.iter().filter(|used| used.usage.reads()) {
             let resource = used.region.resource();
             used.region.for_each_range(|range| {
-                for history in histories[resource.index()].values_mut(range) {
+                histories[resource.index()].update(range, |history| {
                     if let Some(writer) = history.writer {
                         depend(writer, Reason::Hazard(Hazard::ReadAfterWrite, resource));
                     }
                     history.readers.push(id.index);
-                }
+                });
             });
         }
         for used in node.uses.iter().filter(|used| used.usage.writes()) {

@@ -51,7 +51,8 @@ fn budgeted_sort(bench: &Bench, n: u32) -> Result<Outcome> {
         let output = graph.sliced(slice_rows, |graph| exported_sort(graph, input))?;
         anyhow::Ok((graph, output))
     };
-    let (graph, output) = declare((n / bench.gpu.tuning("slices", 8).max(1)).max(1))?;
+    // Each slice ends with part of the GPU idle. At 2^27 on an H200, 4, 8 and 16 cost 1.17, 1.33 and 1.69 times one.
+    let (graph, output) = declare(n.div_ceil(bench.gpu.tuning("slices", 4).max(1)))?;
     if bench.is_dry_run() {
         return bench.measure(graph, |_| Ok(true));
     }

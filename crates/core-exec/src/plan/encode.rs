@@ -125,16 +125,29 @@ impl<P> Plan<P> {
         Timings::median(all).iter().try_fold(self.report(), Report::with_timings)
     }
 
+    /// Lets go of the overrides of recent encodings, which the plan keeps for their bind groups and views.
+    ///
+    /// Call it before reconfiguring a surface whose images were frame textures, or to free large overrides.
+    pub fn forget_bindings(&mut self) -> Result<()> {
+        self.check_idle().map(|()| self.bound.clear())
+    }
+
+    fn check_idle(&self) -> Result<()> {
+        match self.execution.strong_count() {
+            0 => Ok(()),
+            _ => Err(Error::Busy { graph: self.frozen.label.clone() }),
+        }
+    }
+
     /// Checks and freezes the parameters and bindings of one run. If it fails, nothing has changed.
     pub(super) fn begin(&mut self, parameters: &P, overrides: &Overrides) -> Result<()> {
-        if self.execution.strong_count() > 0 {
-            return Err(Error::Busy { graph: self.frozen.label.clone() });
-        }
+        self.check_idle()?;
         let uniforms = self.uniforms.evaluate(parameters);
         self.frozen.count_limits.iter().try_for_each(|limit| limit.check(uniforms[limit.word as usize]))?;
         let frame = overrides.frame_after(&self.frozen, self.latest_frame)?;
         let swaps = self.memory.has_twins && self.progress == Progress::Finished;
-        self.has_new_bindings = self.bind(overrides, self.is_odd() != swaps)?;
+        self.has_new_bindings = self.bind(overrides, self.is_odd != swaps)?;
+        self.is_odd ^= swaps;
         (self.latest, self.latest_frame) = (Some(uniforms), frame);
         if self.progress == Progress::Finished {
             self.progress = Progress::Unstarted;
@@ -173,11 +186,6 @@ impl<P> Plan<P> {
         };
         self.timings = Recording::run(self, encoder, &mut encoding);
         self.encoding = Encoding { cpu_time: stopwatch.elapsed(), ..encoding };
-    }
-
-    /// Whether the ping-pong buffers had traded places in the latest encoding.
-    pub(super) fn is_odd(&self) -> bool {
-        self.bound.first().is_some_and(|bound| bound.selection.is_odd)
     }
 }
 

@@ -49,6 +49,8 @@ pub struct Plan<P = ()> {
     latest: Option<Vec<u32>>,
     /// The latest frame id that was accepted.
     latest_frame: Option<u64>,
+    /// Whether the ping-pong buffers had traded places in the latest encoding.
+    is_odd: bool,
     progress: Progress,
     /// Alive while an execution needs the transients.
     execution: Weak<()>,
@@ -119,6 +121,7 @@ impl<P> Plan<P> {
             bound: Vec::new(),
             latest: None,
             latest_frame: None,
+            is_odd: false,
             progress: Progress::Unstarted,
             execution: Weak::new(),
             has_new_bindings: false,

@@ -121,7 +121,7 @@ impl<P> Plan<P> {
             return Err(unreachable(&resource.label));
         }
         let imports = self.bound.first().map_or(&[][..], |bound| &bound.selection.imports);
-        let physical = self.memory.place(id).and_then(|place| self.memory.at(place, imports, self.is_odd()));
+        let physical = self.memory.place(id).and_then(|place| self.memory.at(place, imports, self.is_odd));
         let physical = physical.or(self.frozen.backings[id.index()].default.as_ref());
         physical.and_then(kind).ok_or_else(|| Error::UnboundImport { resource: resource.label.clone() })
     }

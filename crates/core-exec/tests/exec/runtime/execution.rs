@@ -120,3 +120,19 @@ fn a_plan_and_its_execution_can_move_to_another_thread() {
     let step = std::thread::spawn(move || plan.submit_next(&mut execution)).join().unwrap();
     assert_eq!(step.unwrap().nodes, 0..1);
 }
+
+#[test]
+fn forgetting_the_bindings_keeps_the_state_and_waits_for_an_execution() {
+    let mut graph = Graph::<()>::new(fastest(), "test");
+    let state = graph.ping_pong::<u32>("state", 1).unwrap();
+    plus(&mut graph, "advance", state.previous, 1u32).store_in(state.next).unwrap();
+    let mut plan = graph.compile().unwrap();
+    for frame in 1..4 {
+        plan.forget_bindings().unwrap();
+        let mut execution = plan.start(&(), ONE_NODE).unwrap();
+        assert!(matches!(plan.forget_bindings(), Err(Error::Busy { .. })));
+        plan.submit_next(&mut execution).and(plan.forget_bindings()).unwrap();
+        assert!(plan.encoding().has_new_bindings);
+        assert_eq!(plan.read(state.next).unwrap(), [frame]);
+    }
+}
