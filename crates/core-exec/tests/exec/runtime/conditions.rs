@@ -144,3 +144,33 @@ fn repetitions_follow_a_fixed_a_given_or_a_resident_count() {
     let refused = dry_graph::<()>().repeat("substeps", 1 << 20, |_, _| Ok(()));
     assert!(matches!(refused, Err(Error::Limit { limit: 65_536, .. })));
 }
+
+#[test]
+fn a_read_is_accepted_exactly_if_every_row_is_sure_to_be_written() {
+    use core_graph::{Condition, Decider, Format, Node, NodeKind, Storage};
+    // (first row, rows, a bit for each condition)
+    let access = || (0u32..6, 1u32..7, 0u32..4);
+    let strategy = (gpu_testkit::proptest::collection::vec(access(), 0..9), access());
+    gpu_testkit::check(2000, strategy, |(writes, read)| {
+        let mut graph = core_graph::Graph::new();
+        let view = graph
+            .add_buffer("scratch", Storage::Transient, 48)
+            .and_then(|id| graph.view(id, Format::U32, 12))
+            .unwrap();
+        let accesses =
+            writes.iter().map(|write| (write, Usage::StorageWrite)).chain([(&read, Usage::StorageRead)]);
+        for (&(first, len, bits), usage) in accesses {
+            let condition =
+                |value| Condition { label: "flag".into(), decider: Decider::Cpu, value, above: 0 };
+            let conditions = (0..2).filter(|value| bits >> value & 1 == 1).map(condition).collect();
+            let node = Node { conditions, has_side_effects: true, ..Node::new("node", NodeKind::Compute) };
+            graph.add_node(node.with("rows", view.slice(first..first + len), usage)).unwrap();
+        }
+        let is_written = |row| {
+            writes
+                .iter()
+                .any(|&(first, len, bits)| (first..first + len).contains(&row) && bits & !read.2 == 0)
+        };
+        assert_eq!(graph.schedule(Default::default()).is_ok(), (read.0..read.0 + read.1).all(is_written));
+    });
+}
