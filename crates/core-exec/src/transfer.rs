@@ -166,7 +166,7 @@ impl Context {
         })?;
         // Natively, callbacks run only while someone polls. A browser runs them itself.
         #[cfg(not(target_arch = "wasm32"))]
-        self.device().poll(wgpu::PollType::wait_indefinitely()).map_err(|error| failed(&error))?;
+        self.poll(wgpu::PollType::wait_indefinitely()).map_err(|error| failed(&error))?;
         receiver.await.map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
         Ok(take(&staging.get_mapped_range(..).map_err(|error| failed(&error))?))
     }

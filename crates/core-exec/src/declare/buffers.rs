@@ -157,6 +157,12 @@ impl Builder {
                 rows = rows.with_count(graph.export_count(count)?);
             }
             for footprint in graph.footprints_of(rows, false) {
+                let resource = graph.core.resource(footprint.view.buffer)?;
+                if resource.storage == Storage::Workspace {
+                    return Err(
+                        graph.invalid(&resource.label, "is a workspace; use `persistent` for a result")
+                    );
+                }
                 graph.core.export(footprint.view.buffer)?;
             }
             Ok(rows)

@@ -70,6 +70,9 @@ impl Access {
     }
 }
 
+/// Rows of an operand, how they are touched, and the term made for that.
+type Lowered = (OperandId, Range<u32>, Access, TermId);
+
 /// Links one dispatch or draw, and adds what it touches to its node.
 pub(crate) struct Linker<'a> {
     pub(super) graph: &'a mut Builder,
@@ -81,7 +84,7 @@ pub(crate) struct Linker<'a> {
     pub(super) memories: SmallVec<[Memory; 4]>,
     pub(super) layout: Vec<(u32, wgpu::BindGroupLayoutEntry)>,
     pub(super) slots: SmallVec<[Slot; 4]>,
-    lowered: SmallVec<[(OperandId, Range<u32>, Access, TermId); 8]>,
+    lowered: SmallVec<[Lowered; 8]>,
 }
 
 impl<'a> Linker<'a> {

@@ -141,9 +141,7 @@ fn results(schedule: &Schedule, order: &[NodeId], is_placed: bool) -> BTreeMap<(
 
 /// `None` if the explicit dependencies made a cycle, which they can only by pointing backwards.
 fn schedule(built: Built, reuse_transients: bool) -> Option<Schedule> {
-    let mut options = Options::default();
-    options.reuse_transients = reuse_transients;
-    match built.graph.schedule(options) {
+    match built.graph.schedule(Options { reuse_transients }) {
         Err(Error::Cycle { .. }) if built.explicit.iter().any(|(first, then)| first >= then) => None,
         outcome => Some(outcome.unwrap()),
     }

@@ -35,9 +35,7 @@ fn transients_that_are_alive_together_keep_their_own_values() {
             step.unwrap().1
         });
         steps.windows(2).for_each(|pair| graph.order(&pair[0], &pair[1]).unwrap());
-        let mut options = Options::default();
-        options.reuse_transients = reuse_transients;
-        let mut plan = graph.compile_with(options).unwrap();
+        let mut plan = graph.compile_with(Options { reuse_transients }).unwrap();
         plan.submit(&()).unwrap();
         assert_eq!([x, y, z].map(|rows| plan.read(rows).unwrap()), [[1; 4], [2; 4], [3; 4]]);
         assert_eq!(plan.schedule().buffer_statistics().saved_bytes() > 0, reuse_transients);
@@ -89,6 +87,7 @@ fn a_workspace_lasts_but_is_no_result() {
         let mut test = Harness::new(fastest());
         let (runs, out) = (test.workspace::<u32>("runs", 1).unwrap(), test.output(1, &Shape::packed()));
         test.map("fn map(x: u32) -> u32 { return x + 1u; }").bind("x", runs).store_in(runs).unwrap();
+        assert!(matches!(test.export(runs), Err(Error::Invalid { .. })));
         if is_read {
             test.copy(runs, out).unwrap();
             assert_eq!(test.run().again(&()).read(out), [2]);
@@ -104,9 +103,11 @@ fn a_failed_call_leaves_no_trace() {
         let mut graph = dry_graph::<u32>();
         let (x, count) = (graph.upload("x", &[1u32, 2]).unwrap(), graph.uniform("count", |count| *count));
         let lazy = plus(&mut graph, x, 1u32);
+        let unread = graph.transient("unread", 1).and_then(|rows| graph.fill(rows, 0u32)).unwrap();
         if fails_midway {
             let failed = graph.scope("step", |graph| {
                 graph.fill(x.with_count(count), 0)?;
+                graph.export(unread)?;
                 graph.transient_texture("canvas", gpu_core_exec::TextureInfo::new_2d(1, 1, FORMAT))?;
                 graph.slice(x, ..3)
             });

@@ -3,7 +3,7 @@
 use gpu_primitives::{BitMask, Compaction, Error, List, Param};
 use gpu_testkit::{Harness, POISON, Shape, assert_same, devices, fastest, random_u32, rules};
 
-use super::{dry_test, edges, flag, reference};
+use super::{dry_test, flag, reference, tile_edges};
 
 fn counters<T>(list: List<T>) -> [Param<u32>; 3] {
     [list.count, list.required, list.overflow]
@@ -23,18 +23,15 @@ fn wide_rows_follow_the_rules() {
 
 #[test]
 fn rows_are_kept_in_order_around_tile_edges_at_any_subgroup_width() {
-    for device in devices() {
-        let densities = [50, 100, 1, 0, 97].into_iter().cycle();
-        for (len, percent) in edges().zip(densities).chain([(300_007, 50)]) {
-            let values = random_u32(len.into(), len);
-            let flags: Vec<_> = values.iter().map(|&value| flag(value.rotate_left(9), percent)).collect();
-            let mut test = Harness::new(device);
-            let [input, mask] = [&values, &flags].map(|rows| test.input(rows, &Shape::offset()));
-            let output = test.output(len, &Shape::offset());
-            let kept = test.add(Compaction::new(input, mask).output(output)).unwrap().rows;
-            let kept = test.export(kept).unwrap();
-            assert_same(&test.run().read(kept), &reference::compact(&values, &flags), (device, len, percent));
-        }
+    for (device, values) in tile_edges() {
+        let (len, percent) = (values.len() as u32, [100, 97, 50, 1, 0][values.len() % 5]);
+        let flags: Vec<_> = values.iter().map(|&value| flag(value.rotate_left(9), percent)).collect();
+        let mut test = Harness::new(device);
+        let [input, mask] = [&values, &flags].map(|rows| test.input(rows, &Shape::offset()));
+        let output = test.output(len, &Shape::offset());
+        let kept = test.add(Compaction::new(input, mask).output(output)).unwrap().rows;
+        let kept = test.export(kept).unwrap();
+        assert_same(&test.run().read(kept), &reference::compact(&values, &flags), (device, len, percent));
     }
 }
 

@@ -9,17 +9,19 @@ mod repeats;
 mod scan;
 
 use gpu_primitives::Operator;
-use gpu_testkit::{Device, Harness, devices, fastest};
+use gpu_testkit::{Device, Harness, devices, fastest, random_u32};
 
 /// A flag that is set for `percent` of random words, and then to any nonzero word.
 fn flag(random: u32, percent: u32) -> u32 {
     if random % 100 < percent { 1 << (random >> 27) } else { 0 }
 }
 
-/// Lengths on both sides of any likely tile: multiples of 256 threads, by powers of two and by odd numbers.
-fn edges() -> impl Iterator<Item = u32> {
+/// Each device with random rows, at lengths on both sides of any likely tile and at one of many tiles.
+fn tile_edges() -> impl Iterator<Item = (&'static Device, Vec<u32>)> {
     let tiles = [1, 2, 3, 4, 7, 8, 15, 16, 30, 31, 32, 62].into_iter().map(|items| 256 * items);
-    [0, 1, 31, 32, 33].into_iter().chain(tiles.flat_map(|tile| [tile - 1, tile, tile + 1]))
+    let lens =
+        [0, 1, 31, 32, 33, 300_007].into_iter().chain(tiles.flat_map(|tile| [tile - 1, tile, tile + 1]));
+    lens.flat_map(|len| devices().into_iter().map(move |device| (device, random_u32(len.into(), len))))
 }
 
 /// x ↦ `[0]` x + `[1]`, wrapping. Composing these is associative, and does not commute.

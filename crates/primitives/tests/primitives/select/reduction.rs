@@ -1,11 +1,11 @@
 //! Reduction.
 
 use gpu_primitives::{Context, Error, INVALID, Reduction, Row, Rows};
-use gpu_testkit::{
-    Harness, Shape, assert_close, assert_same, devices, fastest, random_f32, random_u32, rules,
-};
+use gpu_testkit::{Harness, Shape, assert_close, assert_same, fastest, random_f32, random_u32, rules};
 
-use super::{NO_CHANGE, affine, awkward_float, compose, composition, dry_test, edges, flag, greatest, least};
+use super::{
+    NO_CHANGE, affine, awkward_float, compose, composition, dry_test, flag, greatest, least, tile_edges,
+};
 
 #[track_caller]
 fn value<T: Row, R: Row>(gpu: &Context, values: &[T], make: impl FnOnce(Rows<T>) -> Reduction<T, R>) -> R {
@@ -29,12 +29,9 @@ fn a_masked_operator_that_does_not_commute_follows_the_rules() {
 
 #[test]
 fn sums_are_right_around_tile_edges_at_any_subgroup_width() {
-    for device in devices() {
-        for len in edges().chain([300_007]) {
-            let values = random_u32(len.into(), len);
-            let want = values.iter().copied().fold(0, u32::wrapping_add);
-            assert_eq!(value(device, &values, Reduction::sum), want, "{device:?}, {len} rows");
-        }
+    for (device, values) in tile_edges() {
+        let want = values.iter().copied().fold(0, u32::wrapping_add);
+        assert_eq!(value(device, &values, Reduction::sum), want, "{device:?}, {} rows", values.len());
     }
 }
 

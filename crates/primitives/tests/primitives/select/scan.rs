@@ -8,7 +8,8 @@ use gpu_testkit::{
 };
 
 use super::{
-    NO_CHANGE, affine, awkward_float, compose, composition, dry_test, edges, flag, greatest, least, reference,
+    NO_CHANGE, affine, awkward_float, compose, composition, dry_test, flag, greatest, least, reference,
+    tile_edges,
 };
 
 /// The prefixes and the total of the scan that `make` gives.
@@ -65,23 +66,18 @@ fn segments_with_an_operator_that_does_not_commute_follow_the_rules() {
 
 #[test]
 fn sums_are_right_around_tile_edges_at_any_subgroup_width() {
-    for device in devices() {
-        for len in edges().chain([300_007]) {
-            let values = random_u32(len.into(), len);
-            let want = reference::scan(&values, &[], false, 0, u32::wrapping_add);
-            assert_scan(run(device, &values, |_, rows| Scan::sum(rows)), want, (device, len));
-        }
+    for (device, values) in tile_edges() {
+        let want = reference::scan(&values, &[], false, 0, u32::wrapping_add);
+        assert_scan(run(device, &values, |_, rows| Scan::sum(rows)), want, (device, values.len()));
     }
 }
 
 #[test]
 fn order_is_kept_around_tile_edges_at_any_subgroup_width() {
-    for device in devices() {
-        for len in edges().skip(1).step_by(2) {
-            let values: Vec<_> = random_u32(len.into(), len).into_iter().map(affine).collect();
-            let got = run(device, &values, |_, rows| Scan::new(rows, composition()).inclusive());
-            assert_scan(got, reference::scan(&values, &[], true, NO_CHANGE, compose), (device, len));
-        }
+    for (device, random) in tile_edges().filter(|(_, random)| random.len() % 256 == 1) {
+        let values: Vec<_> = random.into_iter().map(affine).collect();
+        let got = run(device, &values, |_, rows| Scan::new(rows, composition()).inclusive());
+        assert_scan(got, reference::scan(&values, &[], true, NO_CHANGE, compose), (device, values.len()));
     }
 }
 
