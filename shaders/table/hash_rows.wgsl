@@ -28,10 +28,13 @@ fn chunk_value(row: u32) -> u32 {
     return load_chunks(chunk).y + row - load_chunks(chunk).x;
 }
 
-// Tallies: counts of rows, then the total and the longest probe.
-fn index_tally(found: u32, validity: bool, probes: u32, row: u32) -> array<u32, 6> {
-    let is_dropped = validity && found == INVALID;
-    return array(u32(found == row), u32(found < row), u32(is_dropped), u32(!validity), probes, probes);
+// Tallies: two counts of rows, then the total and the longest probe.
+fn held_tally(found: u32, probes: u32, row: u32) -> vec4u {
+    return vec4u(u32(found == row), u32(found < row), probes, probes);
+}
+
+fn lost_tally(found: u32, validity: bool) -> vec4u {
+    return vec4u(u32(validity && found == INVALID), u32(!validity), 0u, 0u);
 }
 
 fn query_tally(found: u32, probes: u32) -> vec4u {

@@ -1,5 +1,5 @@
 // Saturating sums. With several words, the last is a maximum instead.
-{% set WORDS = option("WORDS", [1, 4, 6]) %}
+{% set WORDS = option("WORDS", [1, 4]) %}
 alias Tally = {{ words(WORDS) }};
 
 fn combine(a: Tally, b: Tally) -> Tally {

@@ -76,9 +76,14 @@ impl<K: Row> HashTable<K> {
     pub fn statistics(&self, graph: &mut Builder) -> Result<Param<IndexStatistics>> {
         graph.scope("index statistics", |graph| {
             let Matches { rows, probes } = self.find(graph, self.keys, self.validity, None, true)?;
-            let items = function(graph, "index_tally").bind("found", rows).bind("probes", probes);
-            let items = items.bind("validity", or_valid(self.validity)).lazy()?;
-            tally(graph, items)
+            let held = function(graph, "held_tally").bind("found", rows).bind("probes", probes).lazy()?;
+            let lost = function(graph, "lost_tally").bind("found", rows);
+            let lost = lost.bind("validity", or_valid(self.validity)).lazy()?;
+            let (held, lost) = (tally::<[u32; 4]>(graph, held)?.row(), tally::<[u32; 4]>(graph, lost)?.row());
+            let pairs = [(held, 0), (lost, 0), (held, 8)]
+                .map(|(tally, at)| graph.field::<[u32; 2], _>(tally, at).map(Rows::erase));
+            let all = graph.zip(&pairs.into_iter().collect::<Result<Vec<_>>>()?)?;
+            Ok(graph.cast(all)?.first())
         })
     }
 
