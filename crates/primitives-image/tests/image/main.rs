@@ -284,3 +284,17 @@ fn mistakes_are_refused_by_name() {
     let image = with_pitch(5).unwrap();
     assert!(graph.add(image.through(Sobel::new()).output(image)).is_err());
 }
+
+#[test]
+fn a_stencil_follows_the_rules() {
+    gpu_testkit::rules::check(|trial| {
+        let shape = Shape::image(4, trial.capacity(), 1);
+        let host = trial.random(shape.height);
+        let (input, output) = (trial.table(&host), trial.output::<u32>(shape.height));
+        let [from, to] = [input, output].map(|words| Tensor::new(trial, words, shape.of(Element::U8)));
+        trial.add(from?.through(GaussianBlur::new(3)).output(to?))?;
+        let want = reference::blur(&Image::of_bytes(shape, bytemuck::cast_slice(&host)), &[1.0, 2.0, 1.0]);
+        trial.expect_in(output, bytemuck::pod_collect_to_vec(&want.bytes()));
+        Ok(())
+    });
+}
