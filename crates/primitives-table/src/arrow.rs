@@ -133,8 +133,7 @@ impl<T: Row> Column<T> {
         graph.scope("export", |graph| {
             let lens = self.validity.map(|validity| ("validity", validity.len()));
             let len = graph.common_len([("values", self.values.len())].into_iter().chain(lens))?;
-            let count = len.and_then(|len| len.count());
-            let values = graph.export(count.map_or(self.values, |count| self.values.with_count(count)))?;
+            let values = graph.export(self.values.counted_like(len.unwrap_or(self.values.len())))?;
             Ok(Self { values, validity: self.validity.map(|validity| graph.export(validity)).transpose()? })
         })
     }

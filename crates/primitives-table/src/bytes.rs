@@ -124,8 +124,7 @@ impl Contributor for ByteRangeGather {
         let [starts, lengths, offsets] = self.columns.map(|(_, column)| column);
         graph.check_disjoint(&[source, starts, lengths, offsets].map(Rows::erase), &[bytes.words.erase()])?;
         // The search loads an offset many times.
-        let offsets = graph.store(offsets)?;
-        let offsets = len.and_then(|len| len.count()).map_or(offsets, |count| offsets.with_count(count));
+        let offsets = graph.store(offsets)?.counted_like(len.unwrap_or(offsets.len()));
 
         let marks = function(graph, "mark").bind("output_offsets", offsets);
         let marks = marks.over(bytes.words.capacity().div_ceil(SPACING) + 1).store()?;

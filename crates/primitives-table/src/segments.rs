@@ -152,13 +152,11 @@ fn aligned(
     inputs: [(&str, Rows<u32>); 3],
     outputs: &[Option<Rows<u32>>],
 ) -> Result<[Rows<u32>; 3]> {
-    let count = graph.common_len(inputs.map(|(name, rows)| (name, rows.len())))?.and_then(|len| len.count());
-    let mut inputs = inputs.map(|(_, rows)| count.map_or(rows, |count| rows.with_count(count)));
+    let len = graph.common_len(inputs.map(|(name, rows)| (name, rows.len())))?;
+    let mut inputs = inputs.map(|(_, rows)| rows.counted_like(len.unwrap_or(rows.len())));
     let outputs: Vec<_> = outputs.iter().flatten().map(|output| output.erase()).collect();
     graph.check_disjoint(&inputs.map(Rows::erase), &outputs)?;
-    if graph.is_computed(inputs[2])? {
-        inputs[2] = graph.store(inputs[2])?;
-    }
+    inputs[2] = graph.settle(inputs[2])?;
     Ok(inputs)
 }
 

@@ -92,17 +92,16 @@ pub fn run(gpu: &Context, flights: &Table, planes: &Table, min_distance: i32) ->
     let manufacturer = graph.upload("manufacturer", &codes)?;
 
     // The filter is lazy, so it runs inside the join's lookup.
-    let is_known = |validity: Option<_>| validity.map_or(Binding::from(1u32), Binding::from);
     let least = graph.uniform("min distance", |least| *least);
     let is_long = graph.map(IS_LONG).bind("distance", distance.values).bind("least", least);
-    let is_long = is_long.bind("is_known", is_known(distance.validity)).lazy()?;
+    let is_long = is_long.bind("is_known", Binding::or(distance.validity, 1u32)).lazy()?;
     let is_wanted = graph.add(Mask::and(tail.validity.into_iter().chain([is_long])))?;
     let table = graph.add(plane.index().values(manufacturer))?;
     let joined = graph.add(HashJoin::inner(table, tail.values).validity(is_wanted))?;
 
     // Aggregations and histograms take NaN for a missing value.
     let delays = graph.map::<f32>(OR_MISSING).bind("x", delay.values).bind("missing", f32::NAN);
-    let delays = delays.bind("is_known", is_known(delay.validity)).lazy()?;
+    let delays = delays.bind("is_known", Binding::or(delay.validity, 1u32)).lazy()?;
     let delays = graph.add(Gather::new(delays, joined.left))?;
     let histogram = graph.add(Histogram::with_edges(delays, &DELAYS))?;
     let wanted = (Statistic::count(), Statistic::mean(delays));

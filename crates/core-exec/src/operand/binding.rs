@@ -18,6 +18,13 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Binding(Bound);
 
+impl Binding {
+    /// `given`, or else `default`: 1 in every row for an optional mask, for example.
+    pub fn or(given: Option<impl Into<Self>>, default: impl Into<Self>) -> Self {
+        given.map_or_else(|| default.into(), Into::into)
+    }
+}
+
 #[derive(Clone, Debug)]
 enum Bound {
     Nothing,

@@ -26,6 +26,11 @@ impl Builder {
         })
     }
 
+    /// `rows`, [stored](Self::store) only if they are computed: for values that two kernels must agree on.
+    pub fn settle<T>(&mut self, rows: Rows<T>) -> Result<Rows<T>> {
+        if self.is_computed(rows)? { self.store(rows) } else { Ok(rows) }
+    }
+
     /// Whether loading a row of `rows` runs WGSL of the user's.
     pub fn is_computed<T>(&self, rows: Rows<T>) -> Result<bool> {
         self.known_rows(rows)?;

@@ -6,6 +6,13 @@ use crate::{
     handles::OperandId,
 };
 
+impl<T> Rows<T> {
+    /// These rows with the count of `len`, if it has one, such as a [common length](Builder::common_len).
+    pub fn counted_like(self, len: impl Into<Len>) -> Self {
+        len.into().count().map_or(self, |count| self.with_count(count))
+    }
+}
+
 impl Builder {
     /// The length that the named operands share, or `None` if there are none.
     ///

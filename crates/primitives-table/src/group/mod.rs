@@ -18,8 +18,8 @@ const CACHE_SLOTS: u32 = 256;
 /// [`Statistic`]s for each of `groups` groups, from a key between 0 and `groups` in each row.
 ///
 /// Rows with a larger key are ignored. All statistics take one pass together, and rows of any total
-/// size. Groups whose accumulators pass one storage binding take a pass for each bindingful.
-/// For keys that are not dense, look them up in a hash index first.
+/// size. Groups whose accumulators pass one storage binding take several passes.
+/// For keys that are not dense, look them up in a [`HashIndex`](crate::HashIndex) first.
 ///
 /// ```
 /// # use gpu_primitives_table::*;
@@ -140,11 +140,7 @@ fn aggregate(
 
     let most_groups = (graph.capabilities().max_binding_bytes() / 4) as u32 / record.words;
     if groups > most_groups {
-        for rows in [&mut keys].into_iter().chain(&mut mask) {
-            if graph.is_computed(*rows)? {
-                *rows = graph.store(*rows)?;
-            }
-        }
+        (keys, mask) = (graph.settle(keys)?, mask.map(|mask| graph.settle(mask)).transpose()?);
     }
     for first_key in (0..groups).step_by(most_groups as usize) {
         let part = most_groups.min(groups - first_key);
@@ -193,7 +189,7 @@ fn accumulate(
         .define("SLOTS", slots)
         .define("THREADS", threads)
         .bind("keys", keys)
-        .bind("mask", mask.map_or(Binding::from(1u32), Binding::from))
+        .bind("mask", Binding::or(mask, 1u32))
         .bind("values", values)
         .bind("first_key", first_key)
         .bind("copy_bits", (slots / groups).clamp(1, 32).ilog2())

@@ -1,9 +1,9 @@
 //! Building a hash table.
 
-use gpu_primitives::{Builder, Contributor, INVALID, Layout, Len, Result, Row, Rows, Shader};
+use gpu_primitives::{Binding, Builder, Contributor, INVALID, Layout, Len, Result, Row, Rows, Shader};
 
 use super::{
-    HashTable, Ids, function, or_valid, shared_len,
+    HashTable, Ids, function, shared_len,
     table::{CROWDED_PROBES, Geometry},
 };
 
@@ -158,7 +158,7 @@ impl<K: Row> Contributor for HashIndex<K> {
             .bind("max_probes", geometry.max_probes)
             .bind("crowded_probes", CROWDED_PROBES)
             .bind("capacity", geometry.capacity)
-            .bind("validity", or_valid(validity))
+            .bind("validity", Binding::or(validity, 1u32))
             .bind("slots", slots)
             .bind("state", counters)
             .over(keys)
@@ -177,7 +177,7 @@ impl<K: Row> Contributor for HashIndex<K> {
 /// Lookups read these long after the build, so they must be packed and out of the caller's reach.
 fn own_copy<T: Row>(graph: &mut Builder, label: &str, rows: Rows<T>, len: Len) -> Result<Rows<T>> {
     let copy = graph.transient(label, len.capacity())?;
-    graph.copy(len.count().map_or(rows, |count| rows.with_count(count)), copy)
+    graph.copy(rows.counted_like(len), copy)
 }
 
 /// One [`HashIndex`] over batches of keys, in which the earliest included row of all wins a repeated key.

@@ -136,7 +136,7 @@ impl<K: Row> Contributor for HashJoin<K> {
         graph.check_disjoint(&self.inputs(), &self.outputs().collect::<Vec<_>>())?;
         let (mut query, ids) = (self.query, self.left.unwrap_or(Ids::From(0)));
         let len = shared_len(graph, query.keys, &[("left_ids", ids.column()), ("validity", query.validity)])?;
-        query.keys = len.count().map_or(query.keys, |count| query.keys.with_count(count));
+        query.keys = query.keys.counted_like(len);
         let [left, right] = match self.output {
             Some(output) => output,
             None => [graph.transient("left", self.capacity)?, graph.transient("right", self.capacity)?],

@@ -6,7 +6,7 @@ mod join;
 mod query;
 mod table;
 
-use gpu_primitives::{Binding, Builder, Len, Map, Result, Row, Rows, Shader};
+use gpu_primitives::{Builder, Len, Map, Result, Row, Rows, Shader};
 pub use index::{BatchHashIndex, HashIndex};
 pub use join::{BatchHashJoin, HashJoin, Joined};
 pub use query::{HashIndexQuery, Lookup, QueryStatistics};
@@ -15,11 +15,6 @@ pub use table::{HashTable, IndexStatistics};
 /// Starts the function `entry` of `table/hash_rows.wgsl`.
 fn function<'a, T: Row>(graph: &'a mut Builder, entry: &'a str) -> Map<'a, T> {
     graph.map(Shader::bundled("table/hash_rows.wgsl")).label(entry).entry(entry)
-}
-
-/// Without a mask every row is valid.
-fn or_valid(validity: Option<Rows<u32>>) -> Binding {
-    validity.map_or(Binding::from(1u32), Binding::from)
 }
 
 /// The length that `keys` share with those of `columns` that are given.

@@ -1,9 +1,9 @@
 //! A built hash table.
 
 use bytemuck::{Pod, Zeroable};
-use gpu_primitives::{Builder, Kernel, Layout, Param, Plan, Result, Row, Rows, Shader};
+use gpu_primitives::{Binding, Builder, Kernel, Layout, Param, Plan, Result, Row, Rows, Shader};
 
-use super::{Ids, function, or_valid, query::tally, shared_len};
+use super::{Ids, function, query::tally, shared_len};
 
 /// How many buckets a search reads in a table that was given more keys than its capacity.
 pub(super) const CROWDED_PROBES: u32 = 16;
@@ -78,7 +78,7 @@ impl<K: Row> HashTable<K> {
             let Matches { rows, probes } = self.find(graph, self.keys, self.validity, None, true)?;
             let held = function(graph, "held_tally").bind("found", rows).bind("probes", probes).lazy()?;
             let lost = function(graph, "lost_tally").bind("found", rows);
-            let lost = lost.bind("validity", or_valid(self.validity)).lazy()?;
+            let lost = lost.bind("validity", Binding::or(self.validity, 1u32)).lazy()?;
             let (held, lost) = (tally::<[u32; 4]>(graph, held)?.row(), tally::<[u32; 4]>(graph, lost)?.row());
             let pairs = [(held, 0), (lost, 0), (held, 8)]
                 .map(|(tally, at)| graph.field::<[u32; 2], _>(tally, at).map(Rows::erase));
@@ -137,7 +137,7 @@ impl<K: Row> HashTable<K> {
         let find = graph.kernel("find", Shader::bundled("table/hash_find.wgsl"));
         (self.geometry.bind(find, self.keys).bind("max_probes", limit).bind("buckets", self.buckets))
             .bind("keys", keys)
-            .bind("validity", or_valid(validity))
+            .bind("validity", Binding::or(validity, 1u32))
             .bind("matches", rows)
             .bind("probes", probes)
             .over(len)
