@@ -1,6 +1,6 @@
 // Boxes as ordered integers with their maxima complemented, so that a union is an exact minimum.
-const TILE = 256u;
-
+//
+// Needs:    `bvh/segments.wgsl`.
 struct Bounds { first: vec4u, second: vec2u }
 
 // From `f32::MAX` down to its negative.
@@ -15,9 +15,13 @@ fn unite(a: Bounds, b: Bounds) -> Bounds {
     return Bounds(min(a.first, b.first), min(a.second, b.second));
 }
 
-// A binary heap over one tile, with the threads' bounds from TILE on.
-var<workgroup> wg_first: array<vec4u, 2u * TILE>;
-var<workgroup> wg_second: array<vec2u, 2u * TILE>;
+// A binary heap over one tile, down to runs of four threads from QUADS on; then each thread's bounds.
+// Leaving out the pairs lets six workgroups share 64 KiB, where four would.
+const QUADS = TILE / 4u;
+const SINGLES = 2u * QUADS;
+
+var<workgroup> wg_first: array<vec4u, SINGLES + TILE>;
+var<workgroup> wg_second: array<vec2u, SINGLES + TILE>;
 
 fn load_heap(index: u32) -> Bounds {
     return Bounds(wg_first[index], wg_second[index]);
@@ -28,18 +32,25 @@ fn store_heap(index: u32, bounds: Bounds) {
     wg_second[index] = bounds.second;
 }
 
+fn unite_two(first: u32) -> Bounds {
+    return unite(load_heap(first), load_heap(first + 1u));
+}
+
+fn unite_four(first: u32) -> Bounds {
+    return unite(unite_two(first), unite_two(first + 2u));
+}
+
 // It begins with no barrier, and ends with one.
 fn build_heap(thread: u32, own: Bounds) {
-    store_heap(TILE + thread, own);
-    {% for width in [128, 32, 8, 2] %}
+    store_heap(SINGLES + thread, own);
+    workgroupBarrier(); // every thread's bounds are stored
+    if thread < QUADS { store_heap(QUADS + thread, unite_four(SINGLES + 4u * thread)); }
+    {% for width in [32, 8, 2] %}
     workgroupBarrier(); // the level below is complete
     if thread < {{ width }}u {
-        let index = {{ width }}u + thread;
-        store_heap(index, unite(load_heap(2u * index), load_heap(2u * index + 1u)));
+        store_heap({{ width }}u + thread, unite_two(2u * ({{ width }}u + thread)));
     } else if thread < {{ width + width // 2 }}u {
-        let index = thread - {{ width // 2 }}u;
-        let left = unite(load_heap(4u * index), load_heap(4u * index + 1u));
-        store_heap(index, unite(left, unite(load_heap(4u * index + 2u), load_heap(4u * index + 3u))));
+        store_heap(thread - {{ width // 2 }}u, unite_four(4u * (thread - {{ width // 2 }}u)));
     }
     {% endfor %}
     workgroupBarrier(); // the heap is complete
@@ -56,3 +67,14 @@ fn unite_{{ heap }}(first: u32, end: u32) -> Bounds {
     return bounds;
 }
 {% endfor %}
+
+// The union of the bounds of threads `first` to `last`, both included.
+fn unite_threads(first: u32, last: u32) -> Bounds {
+    var bounds = unite(load_heap(SINGLES + first), load_heap(SINGLES + last));
+    {% for k in [1, 2] %}
+    if last - first >= {{ 2 * k }}u {
+        bounds = unite(bounds, unite(load_heap(SINGLES + first + {{ k }}u), load_heap(SINGLES + last - {{ k }}u)));
+    }
+    {% endfor %}
+    return unite(bounds, unite_heap(QUADS + (first + 3u) / 4u, QUADS + (last + 1u) / 4u));
+}

@@ -10,13 +10,10 @@
 {% include "bvh/segments.wgsl" %}
 {% include "bvh/source.wgsl" %}
 {% include "bvh/bounds.wgsl" %}
+{% include "bvh/crossing.wgsl" %}
 {{ table("shape", "vec3u") }}
 {{ param("is_source_order", "u32") }}
 {{ table("nodes", 8) }}
-// For each tile, the slots whose nodes leave it, and then INVALID for each of the LANES that read them.
-{{ table("crossing", "u32") }}
-
-const LANES = 16u;
 
 fn store_node(index: u32, bounds: Bounds, children: vec2u) {
     let a = bounds.first;
@@ -44,64 +41,42 @@ fn store_inner_node(segment: Segment, slot: u32, shape: vec3u, bounds: Bounds) {
 }
 
 {% if ACROSS %}
-fn each_row(row: u32) {
-    for (var place = row % LANES; place < TILE; place += LANES) {
-        let slot = load_crossing(row / LANES * TILE + place);
-        if slot == INVALID { break; }
-        let segment = load_segments(owner_of(slot));
-        let shape = load_shape(slot);
-        let end = far_end(segment, shape);
-        let width = pyramid_width();
-        let parts = unite(load_unions(2u * width + slot), load_unions(2u * width + end));
-        let between = unite_unions(width + min(slot, end) / TILE + 1u, width + max(slot, end) / TILE);
-        store_inner_node(segment, slot, shape, unite(parts, between));
-    }
+fn finish_across(slot: u32) {
+    let segment = load_segments(owner_of(slot));
+    let shape = load_shape(slot);
+    let end = far_end(segment, shape);
+    let width = pyramid_width();
+    let parts = unite(load_unions(2u * width + slot), load_unions(2u * width + end));
+    let between = unite_unions(width + min(slot, end) / TILE + 1u, width + max(slot, end) / TILE);
+    store_inner_node(segment, slot, shape, unite(parts, between));
 }
-
-{% include "lib/each_row.wgsl" %}
 {% else %}
-{{ tile(256) }}
-{{ uninitialized_workgroup_memory() }}
-
-var<workgroup> wg_crossing: atomic<u32>;
-
 fn leaf_bounds(box: Source) -> Bounds {
-    if !box.is_valid { return EMPTY; }
-    return Bounds(
-        vec4u(to_ordered(box.low.x), to_ordered(box.low.y), to_ordered(box.low.z), ~to_ordered(box.high.x)),
-        ~vec2u(to_ordered(box.high.y), to_ordered(box.high.z)),
-    );
+    let first = vec4u(to_ordered(box.low.x), to_ordered(box.low.y), to_ordered(box.low.z), ~to_ordered(box.high.x));
+    let second = ~vec2u(to_ordered(box.high.y), to_ordered(box.high.z));
+    return Bounds(select(EMPTY.first, first, box.is_valid), select(EMPTY.second, second, box.is_valid));
 }
 
-@compute @workgroup_size(TILE)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    for (var tile = group.x; tile < tile_count(); tile += group_count()) {
-        let first = tile * TILE;
-        let slot = first + thread;
-        let segment = load_segments(owner_of(slot));
-        let shape = load_shape(slot);
-        let own = leaf_bounds(source_box(segment, shape.x));
-        if slot < end_row() {
-            store_node(segment.first_node + segment.slots - 1u + slot - segment.first_slot, own, vec2u(INVALID));
+fn each_slot(first: u32, thread: u32) {
+    let slot = first + thread;
+    let segment = load_segments(owner_of(slot));
+    let shape = load_shape(slot);
+    let own = leaf_bounds(source_box(segment, shape.x));
+    if slot < end_row() {
+        store_node(segment.first_node + segment.slots - 1u + slot - segment.first_slot, own, vec2u(INVALID));
+    }
+    build_heap(thread, own);
+    if thread == 0u { store_unions(pyramid_width() + first / TILE, load_heap(1u)); }
+    if slot < end_row() {
+        let end = far_end(segment, shape);
+        let inside = clamp(end, first, first + TILE - 1u) - first;
+        let bounds = unite_threads(min(thread, inside), max(thread, inside));
+        if first + inside == end {
+            store_inner_node(segment, slot, shape, bounds);
+        } else {
+            store_unions(2u * pyramid_width() + slot, bounds);
+            leave_for_later(slot);
         }
-        if thread == 0u { atomicStore(&wg_crossing, 0u); }
-        build_heap(thread, own);
-
-        if slot < end_row() {
-            let end = far_end(segment, shape);
-            let inside = clamp(end, first, first + TILE - 1u) - first;
-            let bounds = unite_heap(TILE + min(thread, inside), TILE + max(thread, inside) + 1u);
-            if first + inside == end {
-                store_inner_node(segment, slot, shape, bounds);
-            } else {
-                store_unions(2u * pyramid_width() + slot, bounds);
-                store_crossing(first + atomicAdd(&wg_crossing, 1u), slot);
-            }
-        }
-        if thread == 0u { store_unions(pyramid_width() + tile, load_heap(1u)); }
-        workgroupBarrier(); // the crossing nodes are counted
-        if thread - atomicLoad(&wg_crossing) < LANES { store_crossing(slot, INVALID); }
-        workgroupBarrier(); // the count and the heap have been read
     }
 }
 {% endif %}

@@ -70,7 +70,7 @@ fn outer_code(frame: Frame, centre: vec3f) -> vec2u {
     let shell = magnitude(offset) / 4u;
     // Brings the shell within ±1/2, in two steps since the whole factor may not be a normal float.
     let factor = bitcast<f32>((188u - 2u * shell) << 23u);
-    let code = morton(cell_of(fma(offset * factor, vec3f(2.0 * factor), vec3f(0.5))));
+    let code = morton(cell_of(fma(offset * factor, vec3f(factor), vec3f(0.5))));
     return vec2u(0xFFF00000u | (shell << 13u), 0u) | shifted_down(code, 19u);
 }
 

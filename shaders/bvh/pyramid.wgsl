@@ -1,6 +1,7 @@
 // Adds eight levels to the heap over the tiles, above the one that starts at `pyramid_width`.
 //
 // Entries that reach past the last tile hold anything, and no range uses them.
+{% include "bvh/segments.wgsl" %}
 {% include "bvh/bounds.wgsl" %}
 {{ tile(256) }}
 {{ uninitialized_workgroup_memory() }}
@@ -13,7 +14,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let level = firstLeadingBit(max(thread, 1u));
         let place = thread - (1u << level);
         if place < (pyramid_width() >> (8u - level)) {
-            store_unions((first >> (8u - level)) + place, load_heap(thread));
+            var bounds = load_heap(thread);
+            if level == 7u { bounds = unite_two(SINGLES + 2u * place); }
+            store_unions((first >> (8u - level)) + place, bounds);
         }
         workgroupBarrier(); // the heap has been read
     }

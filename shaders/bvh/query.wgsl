@@ -34,13 +34,14 @@ fn start_query(row: u32, is_box: bool) -> bool {
     return is_valid;
 }
 
-{% set THREADS = option("THREADS", [64]) %}
-{{ tile(THREADS) }}
+// Half the usual workgroup, which waits less for its slowest query. It beat 256 on an H100.
+const THREADS = 128u;
+{{ tile(128) }}
 
-@compute @workgroup_size({{ THREADS }})
+@compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     for (var tile = group.x; tile < tile_count(); tile += group_count()) {
-        let row = first_row() + tile * {{ THREADS }}u + thread;
+        let row = first_row() + tile * THREADS + thread;
         if row < end_row() { each_row(row); }
     }
 }

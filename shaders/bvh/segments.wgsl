@@ -1,5 +1,6 @@
 // The trees being built. Their leaf slots are numbered end to end, and a kernel's row is such a slot.
 const INVALID = 0xFFFFFFFFu;
+const TILE = 256u;
 
 struct Segment {
     first_slot: u32,

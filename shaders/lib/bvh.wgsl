@@ -23,7 +23,7 @@ const BVH_MISS = -1.0f;
 // Shortens a distance by more than its rounding error, so that rounding hides no hit.
 const BVH_SLACK = 0x1.ffffep-1f;
 // Each level of a tree tells leaves apart by another bit: one of a key's 64, or of a slot's 25.
-const BVH_MAX_DEPTH = {{ option("STACK", [90]) }}u;
+const BVH_MAX_DEPTH = 90u;
 
 fn bvh_largest(v: vec3f) -> f32 { return max(v.x, max(v.y, v.z)); }
 
@@ -109,17 +109,23 @@ that `meets` accepts. It returns how many inner nodes it opened, each of which c
 Leaves come in slot order. With `in_order=false` they come in any, which is a little faster.
 #}
 {% macro overlaps(name, nodes, meets, visit, in_order=true) %}
-var<private> {{ name }}_stack: array<u32, BVH_MAX_DEPTH>;
-
-fn {{ name }}(root: u32) -> u32 {
+// WGSL zeroes a stack at every call. So the search has a short one, and hands a subtree to a search
+// with a full one when that runs out. On an H100, 8 entries stay in registers and beat 12, 16, one
+// full stack, and a stack in workgroup memory.
+{% for suffix, size in [["_deep", "BVH_MAX_DEPTH"], ["_shallow", "8u"]] %}
+// Returns the nodes that it opened, and whether it came to the end.
+fn {{ name }}{{ suffix }}(first: vec2u) -> vec2u {
     let first_leaf = len_{{ nodes }}() / 2u;
+    // Each entry is two siblings to test, or one node and INVALID.
+    var stack: array<vec2u, {{ size }}>;
+    var pair = first;
     var depth = 0u;
     var opened = 0u;
-    // Two siblings, or one node alone.
-    var pair = vec2u(root, BVH_INVALID);
-    for (var steps = len_{{ nodes }}(); steps > 0u; steps--) {
+    var steps = 0u;
+    while steps < len_{{ nodes }}() {
         let left = load_{{ nodes }}(pair.x);
         let right = load_{{ nodes }}(pair.y);
+        steps++;
         opened += u32(pair.y != BVH_INVALID);
         var goes_left = {{ meets }}(left);
         var goes_right = {{ meets }}(right) & (pair.y != BVH_INVALID);
@@ -131,20 +137,33 @@ fn {{ name }}(root: u32) -> u32 {
             if !{{ visit }}(pair.y - first_leaf) { break; }
             goes_right = false;
         }
+        let later = vec2u({{ "select(right.left, pair.y, pair.y >= first_leaf)" if in_order else "right.left" }}, right.right);
+        pair = select(later, vec2u(left.left, left.right), goes_left);
         if goes_left & goes_right {
-            {{ name }}_stack[depth] = pair.y;
+            {% if not loop.first %}
+            if depth == {{ size }} {
+                let below = {{ name }}_deep(pair);
+                opened += below.x;
+                steps += below.x;
+                if below.y == 0u { break; }
+                pair = later;
+                continue;
+            }
+            {% endif %}
+            stack[depth] = later;
             depth++;
-        }
-        pair = select(vec2u(right.left, right.right), vec2u(left.left, left.right), goes_left);
-        if !(goes_left | goes_right) {
-            if depth == 0u { break; }
+        } else if !(goes_left | goes_right) {
+            if depth == 0u { return vec2u(opened, 1u); }
             depth--;
-            let index = {{ name }}_stack[depth];
-            let node = load_{{ nodes }}(index);
-            pair = vec2u(select(node.left, index, index >= first_leaf), node.right);
+            pair = stack[depth];
         }
     }
-    return opened;
+    return vec2u(opened, 0u);
+}
+{% endfor %}
+
+fn {{ name }}(root: u32) -> u32 {
+    return {{ name }}_shallow(vec2u(root, BVH_INVALID)).x;
 }
 {% endmacro %}
 

@@ -119,8 +119,9 @@ fn prebuilt(
 }
 
 fn build(bench: &Bench, make: impl FnOnce() -> Result<Vec<Bounds>>) -> Result<Outcome> {
-    let (mut graph, boxes) = (bench.graph(), make()?);
-    let boxes = Boxes::new(bench, &mut graph, "boxes", || boxes)?;
+    let (mut graph, made) = (bench.graph(), bench.keep("made", make));
+    let boxes = made.as_ref().as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?;
+    let boxes = Boxes::new(bench, &mut graph, "boxes", || boxes.clone())?;
     let tree = graph.add(Bvh::new(boxes.minima, boxes.maxima))?;
     measure_tree(bench, graph, tree, &boxes.host)
 }

@@ -67,15 +67,10 @@ impl<const D: usize> Queries<D> {
         let is_sorted =
             !self.is_coherent && (busy..=gatherable).contains(&capacity) && leaves >= MIN_LEAVES_TO_SORT;
 
-        // A query that is read twice must be the same both times.
-        let settled =
-            |graph: &mut Builder, rows: Rows<_>| match (may_cut || is_sorted) && graph.is_computed(rows)? {
-                true => graph.store(rows),
-                false => Ok(rows),
-            };
-        let vectors = |graph: &mut Builder, rows: Rows<[f32; D]>| {
-            settled(graph, rows.erase())?;
-            widened(graph, rows)
+        let is_reread = may_cut || is_sorted;
+        let vectors = |graph: &mut Builder, rows| {
+            let rows = settled(graph, rows, is_reread)?;
+            widened::<D>(graph, rows)
         };
         let first = vectors(graph, self.first)?;
         let second = match self.second {
@@ -83,7 +78,7 @@ impl<const D: usize> Queries<D> {
             Second::Maxima(rows) | Second::Directions(rows) => vectors(graph, rows)?,
         };
         let sizes = match self.sizes {
-            Some(sizes) => settled(graph, sizes.erase())?.without_count(),
+            Some(sizes) => settled(graph, sizes, is_reread)?.without_count().erase(),
             None => repeated(graph, f32::MAX, capacity)?,
         };
         let columns = graph.zip(&[first, second, sizes])?;
@@ -130,13 +125,7 @@ impl<const D: usize> Queries<D> {
 impl<const D: usize> Batch<D> {
     /// Starts a kernel that includes `bvh/query.wgsl`.
     pub fn kernel<'a>(&self, graph: &'a mut Builder, label: &'a str, file: &str) -> Kernel<'a> {
-        let context = graph.context();
-        let (threads, stack) = (context.tuning("bvh.threads", 64), context.tuning("bvh.stack", 90));
-        let groups = context.tuning("bvh.groups", u32::MAX);
         (graph.kernel(label, Shader::bundled(file)).over(self.items))
-            .define("THREADS", threads)
-            .define("STACK", stack)
-            .max_groups(groups)
             .bind("nodes", self.tree.nodes)
             .bind("ids", self.tree.ids)
             .bind("queries", self.queries)
@@ -147,6 +136,11 @@ impl<const D: usize> Batch<D> {
     pub fn arranged<T: Row>(&self, graph: &mut Builder, rows: Rows<T>) -> Result<Rows<T>> {
         if self.is_sorted { graph.add(Gather::new(rows, self.items).lazy()) } else { Ok(rows) }
     }
+}
+
+/// `rows`, stored if two kernels could round them differently.
+fn settled<T>(graph: &mut Builder, rows: Rows<T>, is_reread: bool) -> Result<Rows<T>> {
+    if is_reread && graph.is_computed(rows)? { graph.store(rows) } else { Ok(rows) }
 }
 
 /// Starts a function of `bvh/items.wgsl`.

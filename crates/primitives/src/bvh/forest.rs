@@ -6,8 +6,8 @@ use gpu_core_exec::{Builder, Kernel, Len, Param, Result, Row, Rows, Shader};
 use super::{BvhNode, BvhTopology};
 use crate::Sort;
 
-/// The leaves that a workgroup fits at a time, and the threads that finish a tile's crossing nodes:
-/// see `bvh/fit.wgsl`.
+/// The leaves that a workgroup takes at a time, and the threads that finish a tile's crossing nodes:
+/// see `bvh/crossing.wgsl`.
 const TILE: u32 = 256;
 const LANES: u32 = 16;
 
@@ -124,9 +124,17 @@ impl Forest {
         };
         let used = |ids: Rows<u32>| graph.slice(ids.without_count(), ..self.boxes.capacity());
         let source_ids = source_ids.map(used).transpose()?;
-        self.kernel(graph, "link", "bvh/link.wgsl")
+        let crossing = self.crossing(graph)?;
+        let link = |graph: &mut Builder, is_across: bool| {
+            self.tiled_kernel(
+                graph,
+                ["link tiles", "link across tiles"],
+                "bvh/link.wgsl",
+                crossing,
+                is_across,
+            )
             .define("SPATIAL", keys.is_some())
-            .define("HAS_IDS", source_ids.is_some())
+            .define("HAS_IDS", source_ids.is_some() && !is_across)
             .bind("keys", keys)
             .bind("order", order)
             .bind("segment_bits", self.segment_bits())
@@ -134,7 +142,31 @@ impl Forest {
             .bind("ids", ids)
             .bind("shape", shape)
             .dispatch()
-            .map(drop)
+        };
+        link(graph, false)?;
+        if keys.is_some() && self.slots > TILE {
+            link(graph, true)?;
+        }
+        Ok(())
+    }
+
+    fn crossing(&self, graph: &mut Builder) -> Result<Rows<u32>> {
+        graph.transient("crossing", self.slots.next_multiple_of(TILE))
+    }
+
+    /// Starts either dispatch of a kernel that includes `bvh/crossing.wgsl`.
+    fn tiled_kernel<'a>(
+        &self,
+        graph: &'a mut Builder,
+        labels: [&'a str; 2],
+        file: &str,
+        crossing: Rows<u32>,
+        is_across: bool,
+    ) -> Kernel<'a> {
+        self.kernel(graph, labels[usize::from(is_across)], file)
+            .define("ACROSS", is_across)
+            .over(if is_across { self.slots.div_ceil(TILE) * LANES } else { self.slots })
+            .bind("crossing", crossing)
     }
 
     /// Writes the `nodes` of trees that have this `shape`.
@@ -148,17 +180,14 @@ impl Forest {
         let tiles = self.slots.div_ceil(TILE);
         let width = tiles.next_power_of_two();
         let unions = graph.transient::<[u32; 6]>("unions", 2 * width + self.slots)?;
-        let crossing = graph.transient::<u32>("crossing", tiles * TILE)?;
+        let crossing = self.crossing(graph)?;
         let fit = |graph: &mut Builder, is_across: bool| {
-            self.kernel(graph, if is_across { "fit across tiles" } else { "fit tiles" }, "bvh/fit.wgsl")
-                .define("ACROSS", is_across)
-                .over(if is_across { tiles * LANES } else { self.slots })
+            self.tiled_kernel(graph, ["fit tiles", "fit across tiles"], "bvh/fit.wgsl", crossing, is_across)
                 .bind("boxes", self.boxes)
                 .bind("shape", shape)
                 .bind("is_source_order", u32::from(topology == BvhTopology::SourceOrder))
                 .bind("unions", unions)
                 .bind("pyramid_width", width)
-                .bind("crossing", crossing)
                 .bind("nodes", nodes)
                 .dispatch()
         };

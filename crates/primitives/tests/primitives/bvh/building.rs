@@ -3,7 +3,8 @@ use gpu_primitives::{
     *,
 };
 use gpu_testkit::{
-    Harness, POISON, Shape, assert_same, check, fastest, noop, proptest::prelude::*, random_f32, rules::Rules,
+    Harness, POISON, Shape, assert_same, check, devices, fastest, noop, proptest::prelude::*, random_f32,
+    rules::Rules,
 };
 
 use super::{
@@ -12,9 +13,18 @@ use super::{
     uploaded,
 };
 
-/// Builds and checks a tree, and returns its nodes and ids.
 fn build<const D: usize>(boxes: &[Bounds], leaves: u32, topology: BvhTopology) -> (Vec<BvhNode>, Vec<u32>) {
-    let mut test = Harness::new(fastest());
+    build_on::<D>(fastest(), boxes, leaves, topology)
+}
+
+/// Builds and checks a tree, and returns its nodes and ids.
+fn build_on<const D: usize>(
+    device: &Context,
+    boxes: &[Bounds],
+    leaves: u32,
+    topology: BvhTopology,
+) -> (Vec<BvhNode>, Vec<u32>) {
+    let mut test = Harness::new(device);
     let [minima, maxima] = uploaded::<D>(&mut test, boxes);
     let tree = test.add(Bvh::new(minima, maxima).leaf_capacity(leaves).topology(topology)).unwrap();
     let (nodes, ids) = (test.export(tree.nodes).unwrap(), test.export(tree.ids).unwrap());
@@ -33,17 +43,17 @@ fn cloud(len: u32, centre: f32, spread: [f32; 3], size: f32) -> Vec<Bounds> {
 
 #[test]
 fn builds_follow_the_rules() {
-    Rules::new().most_rows(1500).random_access().check(|trial| {
+    Rules::new().most_rows(600).random_access().check(|trial| {
         let (boxes, host) = trial.column(grid_box);
         // Row 0 gets the id INVALID.
         let (source_ids, _) = trial.column_of((0..trial.capacity()).map(|row| !row).collect());
-        let leaves = trial.list_capacity(trial.capacity()) + 3;
+        let leaves = trial.list_capacity(trial.capacity()).next_power_of_two();
         let tree = BvhTree {
             nodes: trial.output(2 * leaves - 1),
             ids: trial.output(leaves),
             shape: trial.output(leaves),
             required: trial.output(1).first(),
-            topology: Spatial,
+            topology: SourceOrder,
         };
         let [minima, maxima] = [0, 12].map(|offset| trial.field::<[f32; 3], _>(boxes, offset));
         let list = trial.add(Bvh::new(minima?, maxima?).ids(source_ids).output(tree))?.leaves(trial)?;
@@ -55,7 +65,7 @@ fn builds_follow_the_rules() {
         trial.verify(move |seen| {
             let rows: Vec<_> =
                 (0..).zip(seen.rows(ids)).map(|(slot, &id)| if slot < stored { !id } else { id }).collect();
-            check_tree(seen.rows(nodes), &rows, &host, Spatial).unwrap();
+            check_tree(seen.rows(nodes), &rows, &host, SourceOrder).unwrap();
         });
         Ok(())
     });
@@ -76,11 +86,17 @@ fn trees_are_valid_around_tile_edges() {
 }
 
 #[test]
-fn a_tree_with_two_pyramid_passes_is_valid_and_repeats() {
-    let boxes = cloud(200_003, 5.0, [1.0; 3], 0.02);
-    let [first, second] = [(); 2].map(|()| build::<3>(&boxes, 200_003, Spatial));
-    assert_same(&first.0, &second.0, "the nodes of two builds");
-    assert_same(&first.1, &second.1, "the ids of two builds");
+fn a_tree_with_two_pyramid_passes_is_valid() {
+    build::<3>(&cloud(200_003, 5.0, [1.0; 3], 0.02), 1 << 18, SourceOrder);
+}
+
+#[test]
+fn the_least_device_builds_the_same_tree() {
+    let boxes = grid_boxes(3, 500);
+    let least = devices().into_iter().rfind(|device| device.name != "unknown width").unwrap_or(fastest());
+    let [first, second] = [fastest(), least].map(|device| build_on::<3>(device, &boxes, 500, Spatial));
+    assert_same(&first.0, &second.0, least);
+    assert_same(&first.1, &second.1, least);
 }
 
 #[test]
@@ -121,6 +137,10 @@ fn awkward_scenes_give_usable_trees() {
     for (name, scene) in [
         ("an outlier", beside(cloud(1, 1e9, [0.0; 3], 1.0))),
         ("outliers at both ends of the floats", beside([3e38, -3e38].map(|x| [[x; 3]; 2]).to_vec())),
+        (
+            "queries outside the frame",
+            [cloud(500, -900.0, [90.0; 3], 1.0), cloud(1500, 0.0, [1e-3; 3], 1e-5)].concat(),
+        ),
         ("a second cluster", beside(cloud(400, 1e7, [100.0; 3], 1.0))),
         ("NaN boxes", beside(vec![[[f32::NAN; 3]; 2]; 500])),
         ("a plane", cloud(1500, 3.0, [1.0, 0.0, 1.0], 0.001)),

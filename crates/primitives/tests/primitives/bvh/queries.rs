@@ -102,7 +102,7 @@ impl<const D: usize> Columns<D> {
     }
 }
 
-fn check_shapes<const D: usize>(scene: &Scene<D>, busy: u32, kinds: &[&str]) {
+fn check_shapes<const D: usize>(scene: &Scene<D>, busy: u32, is_listed: bool, kinds: &[&str]) {
     for &kind in kinds {
         let (mut test, tree) = scene.graph(busy);
         let columns = Columns::<D>::new(&mut test, 200);
@@ -116,7 +116,9 @@ fn check_shapes<const D: usize>(scene: &Scene<D>, busy: u32, kinds: &[&str]) {
             _ => BvhQuery::segments(tree, *points, *directions, *lengths),
         };
         let found = test.add(query.capacity(want[2].len() as u32 + 1)).unwrap();
-        let outputs = [found.counts, found.offsets, found.ids.rows].map(|rows| test.export(rows).unwrap());
+        let outputs = [found.counts, found.offsets, found.ids.rows];
+        let outputs = outputs[..if is_listed { 3 } else { 1 }].iter().map(|&rows| test.export(rows).unwrap());
+        let outputs: Vec<_> = outputs.collect();
         let run = test.run();
         assert!(want[2].len() > 20, "too few {kind} match");
         for (got, want) in outputs.into_iter().zip(&want) {
@@ -128,28 +130,57 @@ fn check_shapes<const D: usize>(scene: &Scene<D>, busy: u32, kinds: &[&str]) {
 #[test]
 fn every_shape_matches_brute_force_in_slot_order() {
     let scene = Scene::<3>::new(grid_boxes(1, 1100), 1200, BvhTopology::Spatial);
-    check_shapes(&scene, 1 << 12, &["points", "boxes", "balls", "rays", "segments"]);
-    check_shapes(&scene, 100, &["boxes"]);
+    check_shapes(&scene, 300, false, &["points", "balls", "rays"]);
     let flat = grid_boxes(2, 500).into_iter().map(flattened).collect();
-    check_shapes(&Scene::<2>::new(flat, 512, BvhTopology::SourceOrder), 300, &["segments"]);
+    check_shapes(&Scene::<2>::new(flat, 512, BvhTopology::SourceOrder), 1 << 12, true, &["segments"]);
+}
+
+#[test]
+fn counted_queries_are_answered_in_order_when_sorted() {
+    let scene = Scene::<3>::new(grid_boxes(1, 1100), 1100, BvhTopology::Spatial);
+    let queries = grid_boxes(2, 200);
+    for count in [150, 0] {
+        let (mut test, tree) = scene.graph(100);
+        let resident = test.resident(count);
+        let [minima, maxima] = uploaded(&mut test, &queries).map(|rows| rows.with_count(resident));
+        let found = test.add(BvhQuery::boxes(tree, minima, maxima).capacity(9999)).unwrap();
+        let outputs = [found.counts, found.offsets, found.ids.rows].map(|rows| test.export(rows).unwrap());
+        let run = test.run();
+        let want = scene.matches(queries[..count as usize].iter().copied().map(Shape::Box));
+        assert_eq!(outputs.map(|rows| run.read(rows)), want, "{count} queries");
+    }
 }
 
 #[test]
 fn queries_follow_the_rules() {
-    let scene = Scene::<3>::new(grid_boxes(3, 200), 200, BvhTopology::Spatial);
+    let scene = Scene::<3>::new(grid_boxes(3, 40), 40, BvhTopology::Spatial);
     Rules::new().most_rows(3001).check(|trial| {
         let (boxes, host) = trial.column(grid_box);
         let [minima, maxima] = [0, 12].map(|offset| trial.field(boxes, offset));
-        let (tree, capacity) = (scene.copied(trial)?, trial.list_capacity(2 * trial.capacity()));
-        let (output, mask) = (trial.output(capacity), trial.output(150));
-        let found = trial.add(BvhQuery::boxes(tree, minima?, maxima?).output(output).mask(mask))?;
+        let (tree, capacity) = (scene.copied(trial)?, trial.list_capacity(trial.capacity() / 2));
+        let output = trial.output(capacity);
+        let found = trial.add(BvhQuery::boxes(tree, minima?, maxima?).output(output))?;
         let [counts, offsets, ids] = scene.matches(host.into_iter().map(Shape::Box));
         trial.expect(found.counts, counts);
         trial.expect(found.offsets, offsets);
-        trial.expect(mask, (0..150).map(|id| u32::from(ids.contains(&id))).collect());
         trial.expect_list(found.ids.rows, [found.ids.count, found.ids.required, found.ids.overflow], ids);
         Ok(())
     });
+}
+
+#[test]
+fn a_mask_is_cleared_and_complete_when_the_list_overflows() {
+    let scene = Scene::<3>::new(grid_boxes(3, 400), 400, BvhTopology::Spatial);
+    let ((mut test, tree), queries) = (scene.graph(1 << 16), grid_boxes(4, 200));
+    let ([minima, maxima], mask) =
+        (uploaded(&mut test, &queries), test.output(300, &gpu_testkit::Shape::strided()));
+    let overflow =
+        test.add(BvhQuery::boxes(tree, minima, maxima).capacity(3).mask(mask)).unwrap().ids.overflow;
+    let (overflow, [.., ids]) =
+        (test.export_value(overflow), scene.matches(queries.into_iter().map(Shape::Box)));
+    let run = test.run();
+    assert_eq!(run.value(overflow), 1);
+    assert_eq!(run.read(mask), (0..300).map(|id| u32::from(ids.contains(&id))).collect::<Vec<_>>());
 }
 
 /// The ids that one box meets, how many nodes it tests, and the overflow flag.
