@@ -19,6 +19,7 @@
 {{ rows("output", OUT_WORDS) }}
 {{ param("width", "u32") }}
 {{ param("height", "u32") }}
+{{ param("tiles", "u32") }}
 {# The host caps the workgroups at the number of two-dimensional tiles. #}
 {{ tile(1) }}
 {{ uninitialized_workgroup_memory() }}
@@ -65,9 +66,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
     let line_quads = (width() + 3u) / 4u;
     let band_tiles = (line_quads + {{ COLUMNS - 1 }}u) / {{ COLUMNS }}u;
     let image_bands = (height() + TILE_LINES - 1u) / TILE_LINES;
+    // Integer division is slow, and an image in one piece needs none here.
     var first_tile = 0u;
+    var end_tile = tiles();
     if !is_first_piece() { first_tile = band_of(first_row() / line_quads, image_bands) * band_tiles; }
-    let end_tile = (band_of((end_row() - 1u) / line_quads, image_bands) + 1u) * band_tiles;
+    if !is_last_piece() { end_tile = (band_of((end_row() - 1u) / line_quads, image_bands) + 1u) * band_tiles; }
 
     for (var tile = first_tile + group.x; tile < end_tile; tile += group_count()) {
         let band = tile / band_tiles;

@@ -31,7 +31,7 @@ pub struct Settings {
     pub match_window: u64,
     /// The most idle memory that is kept for later frames' uploads, results and intermediates. 1 GiB by default.
     pub staging_bytes: u64,
-    /// The threads that share the copy of a large frame, the caller's included. By default half the cores, up to 8.
+    /// The threads that share the copy of a large frame, the caller's included. By default half the cores, up to 4.
     pub copy_threads: usize,
     /// The input shapes whose compiled graphs are kept, for each run of GPU stages. At least 1; 8 by default.
     pub cached_shapes: usize,
@@ -58,8 +58,9 @@ impl Default for Settings {
             max_batch: 64,
             match_window: 8,
             staging_bytes: 1 << 30,
+            // With an H100, 4 fill the bus, and 8 or 12 only make a single frame slower.
             copy_threads: std::thread::available_parallelism()
-                .map_or(1, |cores| (cores.get() / 2).clamp(1, 8)),
+                .map_or(1, |cores| (cores.get() / 2).clamp(1, 4)),
             cached_shapes: 8,
             budget_bytes: None,
             fusion: true,

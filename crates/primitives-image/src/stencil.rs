@@ -16,8 +16,8 @@ pub(crate) fn stencil<'a>(
     let ty = image.ty();
     // Quads across, threads down, and lines for each thread. With its rim, each tile fits 16 KiB.
     let [columns, strips, lines] = match ty.quad_words()? {
-        1 => [("columns", 32), ("strips", 8), ("lines", 4)]
-            .map(|(name, default)| graph.context().tuning(&format!("stencil.{name}"), default)),
+        // On an H100 at 3840 x 2160, 2 or 8 lines took 10% longer, and 4 strips the same.
+        1 => [32, 8, 4],
         2..=4 => [32, 4, 4],
         _ => [8, 8, 2],
     };
@@ -28,5 +28,5 @@ pub(crate) fn stencil<'a>(
     let kernel = kernel.define("COLUMNS", columns).define("STRIPS", strips).define("LINES", lines);
     let kernel =
         kernel.define("RADIUS", radius).bind("width", ty.shape.width).bind("height", ty.shape.height);
-    Ok(kernel.bind("source", source).bind("output", output))
+    Ok(kernel.bind("source", source).bind("output", output).bind("tiles", tiles))
 }

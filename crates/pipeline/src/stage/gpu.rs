@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use super::parameters::Uniform;
 use crate::{
-    Binding, Builder, Error, Format, Label, Param, Result, Row, Rows, Shader, Shape, Stage, Tensor,
-    TensorType, topology::Topology,
+    Binding, Builder, Error, Label, Param, Result, Row, Rows, Shader, Shape, Stage, Tensor, TensorType,
+    topology::Topology,
 };
 
 /// What a GPU stage sees while it is compiled. It is also the graph's [`Builder`].
@@ -136,8 +136,7 @@ impl GpuCall<'_> {
                 Err(Error::Absent { .. }) => None,
                 tensor => {
                     let (ty, words) = (tensor.clone()?.ty(), tensor?.words::<u32>(self.graph)?);
-                    let format: Format = ty.element.format();
-                    Some(self.graph.field_of(words, 0, format)?)
+                    Some(self.graph.field_of(words, 0, ty.element.format())?)
                 }
             };
             bindings.push((port.clone(), words.into()));
