@@ -1,4 +1,4 @@
-// Draws the points that `order` names, as discs. Each instance is a strip of four vertices.
+// Draws the points that `order` names, as soft discs. Each instance is a strip of four vertices.
 {% include "demo/types.wgsl" %}
 {{ table("order", "u32") }}
 {{ table("points", "Point") }}
@@ -20,6 +20,5 @@ fn place(@builtin(vertex_index) vertex: u32, @builtin(instance_index) instance: 
 
 @fragment
 fn shade(corner: Corner) -> @location(0) vec4f {
-    if dot(corner.offset, corner.offset) > 1.0 { discard; }
-    return vec4f(corner.color, 1.0);
+    return vec4f(corner.color, max(1.0 - dot(corner.offset, corner.offset), 0.0));
 }

@@ -16,7 +16,6 @@
 // Method:   Smith, Levien, Owens, "Decoupled Fallback" (SPAA 2025).
 {% set WINDOW = [option("WINDOW", [128]), THREADS] | min %}
 {% set FORCE_FALLBACK = option("FORCE_FALLBACK", [false]) %}
-{% set TICKETS = option("TICKETS", [true]) %}
 {{ atomics("state") }}
 {{ carry("running", 1) }}
 
@@ -98,21 +97,13 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     let tiles = max(tile_count(), 1u);
     for (var turn = group.x; turn < tiles; turn += group_count()) {
         // Tiles go in the order that workgroups start, so an earlier tile is already being worked on.
-        var own_ticket = 0u;
         if thread == 0u {
-            own_ticket = atomic_add_state(0u, 1u);
+            wg_ticket = atomic_add_state(0u, 1u);
             atomicStore(&wg_nearest_stop, NO_TILE);
         }
-        {% if TICKETS %}
-        if thread == 0u { wg_ticket = own_ticket; }
         let ticket = workgroupUniformLoad(&wg_ticket);
         let tile = ticket & 0x7FFFFFFFu;
         let parity = ticket >> 31u;
-        {% else %}
-        let tile = turn;
-        var ticket = 0u;
-        var parity = 0u;
-        {% endif %}
 
         // Own and stalled tiles load through one call, so a float predicate cannot round two ways.
         var loading = tile;
@@ -121,17 +112,12 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
             forget(0u);
             let total = load_tile(loading);
             forget(0u);
-            {% if not TICKETS %}
-            if thread == 0u { wg_ticket = own_ticket; }
-            ticket = workgroupUniformLoad(&wg_ticket);
-            parity = ticket >> 31u;
-            {% endif %}
             let is_silent = {{ "loading == tile && tile % 3u != 2u" if FORCE_FALLBACK else "false" }};
             if !is_silent { publish(parity, TILE_TOTAL, loading, total); }
             if loading == tile {
                 prepare_tile();
                 forget(0u);
-                loading = {{ "NO_TILE" if option("POLL", [0]) == 9 else "look_back(parity, tile)" }};
+                loading = look_back(parity, tile);
                 if loading == NO_TILE {
                     running = join(found_before, total);
                     if !is_silent { publish(parity, RUNNING_TOTAL, tile, running); }
@@ -144,8 +130,8 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
             }
         }
 
-        if thread == 0u && (ticket & 0x7FFFFFFFu) == tiles - 1u { store_state(0u, (parity ^ 1u) << 31u); }
         if thread == 0u && tile == tiles - 1u {
+            store_state(0u, (parity ^ 1u) << 31u); // every ticket has been taken
             carry_out_running(running);
             if is_last_piece() { store_grand_total(running); }
         }

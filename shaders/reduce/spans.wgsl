@@ -1,6 +1,7 @@
 // Combines one span of tiles in each workgroup, in a fixed order.
 //
 // Needs:    a row of `totals` for each workgroup of all pieces; with IS_ALONE, one workgroup and one row.
+//           INTERLEAVED deals the tiles in turn instead, which only a commutative reduction can use.
 // Sharing:  none.
 // CPU twin: reference::scan, whose total this is
 {% import "lib/thread.wgsl" as threads %}
@@ -11,7 +12,7 @@
 {% set ITEMS = option("ITEMS", [3]) %}
 {% set COMMUTES = option("COMMUTES", [false] if SEGMENTED else [false, true]) %}
 {% set IS_ALONE = option("IS_ALONE", [false, true]) %}
-{% set INTERLEAVED = option("INTERLEAVED", [false]) %}
+{% set INTERLEAVED = option("INTERLEAVED", [COMMUTES]) %}
 {% set N = WORDS + 1 if SEGMENTED else WORDS %}
 {% if IS_ALONE %}
 {{ table("totals", N) }}

@@ -62,15 +62,12 @@ fn load_striped(tile: u32, k: u32) -> Item {
     return load_items(min(first_row() + tile * TILE_ROWS + thread + k * THREADS, end_row() - 1u));
 }
 
-// The tiles of one workgroup, when each takes an unbroken span of them.
-fn span_of(group: u32) -> vec2u {
-    let each = tile_count() / group_count();
-    let spare = tile_count() % group_count();
-    return vec2u(group, group + 1u) * each + min(vec2u(group, group + 1u), vec2u(spare));
-}
+{% include "lib/span.wgsl" %}
 
 var<private> before_thread: Item;
+{% if WRITES is defined %}{{ rows("output", WORDS) }}{% endif %}
 
+{% if not (IN_REGISTERS is defined and IN_REGISTERS) %}
 // Threads load and store neighbouring rows, but scan ITEMS in a row. An odd ITEMS avoids bank conflicts.
 var<workgroup> wg_items: array<Item, TILE_ROWS>;
 
@@ -95,7 +92,6 @@ fn load_tile(tile: u32) -> Item {
 
 {% if WRITES is defined %}
 {% set INCLUSIVE = option("INCLUSIVE", [false, true]) %}
-{{ rows("output", WORDS) }}
 
 // Turns the loaded tile into its prefixes. A barrier must come between this and `write_tile`.
 fn scan_tile(before: Item) {
@@ -123,4 +119,5 @@ fn write_tile(tile: u32) {
         for (var place = thread; place < rows_in(tile); place += THREADS) { store_output(first + place, finished(wg_items[place])); }
     }
 }
+{% endif %}
 {% endif %}

@@ -15,7 +15,7 @@
 {% set SOURCE = option("SOURCE", ["runs", "listed", "either"]) %}
 {% set HAS_VALUES = option("HAS_VALUES", [true]) %}
 {% set UNROLLED = option("UNROLLED", [4]) %}
-{% set METHOD = 0 %}
+{% set BY_NETWORK = option("BY_NETWORK", [KEY_WORDS == 1 and SOURCE == "either" and option("Y", [0]) < 2]) %}
 {% set RADIX = 2 ** RADIX_BITS %}
 {% include "sort/workgroup.wgsl" %}
 {{ tile(option("JOB_ROWS", [1024])) }}
@@ -28,7 +28,7 @@
 
 const CAPACITY = {{ THREADS * ITEMS }}u;
 // Past this many rows in a bin, comparing them all costs more than ranking digits.
-const MAX_BIN = 24u;
+const MAX_BIN = {{ 9 if BY_NETWORK else 24 }}u;
 const SPARE_BIN = CAPACITY + CAPACITY / 32u;
 
 var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS * 33 // 32 + ITEMS, THREADS // 16 * RADIX] | max }}>;
@@ -103,6 +103,40 @@ fn place_in_bin(bin: u32, tag: u32, tie_limit: u32) -> u32 {
     return place;
 }
 
+{# The stages of Batcher's odd-even merge sort of 16 tags that merge runs of these lengths. #}
+{% macro network(runs) %}
+{% for run in runs %}{% for gap in [8, 4, 2, 1] if gap <= run %}{% for first in range(gap % run, 16 - gap, 2 * gap) %}
+{% for a in range(first, first + gap) if a // (2 * run) == (a + gap) // (2 * run) %}
+{ let low = min(tag{{ a }}, tag{{ a + gap }}); tag{{ a + gap }} = max(tag{{ a }}, tag{{ a + gap }}); tag{{ a }} = low; }
+{% endfor %}{% endfor %}{% endfor %}{% endfor %}
+{% endmacro %}
+
+// Sorts the tags in windows of 16, and then across each seam, which is enough for bins of up to 9 rows.
+// The bins that a thread meets start within 32 places, so five bits of the start tell them apart.
+// It begins and ends with a barrier.
+fn sort_windows(size: u32) {
+    workgroupBarrier(); // every tag is stored
+    forget(0u);
+    let first = padded(16u * thread);
+    let next = padded(16u * thread + 16u);
+    {{ digits.declare(16, "tag") }}
+    if 16u * thread < size {
+        {% for k in range(16) %}tag{{ k }} = atomicLoad(&wg_words[first + {{ k }}u]) - ((16u * thread - 8u) << 27u); {% endfor %}
+        {{ network([1, 2, 4, 8]) }}
+        {% for k in range(8) %}atomicStore(&wg_words[first + {{ k }}u], tag{{ k }}); tag{{ k }} = tag{{ k + 8 }}; {% endfor %}
+    }
+    workgroupBarrier(); // each window's lower half is stored
+    if 16u * thread + 16u < size {
+        {% for k in range(8) %}tag{{ k + 8 }} = atomicLoad(&wg_words[next + {{ k }}u]) + (16u << 27u); {% endfor %}
+        {{ network([8]) }}
+        {% for k in range(8) %}atomicStore(&wg_words[next + {{ k }}u], tag{{ k + 8 }}); {% endfor %}
+    }
+    if 16u * thread < size {
+        {% for k in range(8) %}atomicStore(&wg_words[first + {{ k + 8 }}u], tag{{ k }}); {% endfor %}
+    }
+    workgroupBarrier();
+}
+
 // Returns the bits that still differ if it gave up, having written nothing.
 fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
     let rounds = rounds_for(size);
@@ -124,6 +158,7 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
     {{ each("key# = encoded(key#); own_differing |= key# ^ encoded(first_key);") }}
     let differing = unite(own_differing);
     let top = bit_length(differing);
+    {% if BY_NETWORK %}if top > 27u { return differing; }{% endif %}
     if top == 0u {
         if is_in_place { return Key(); }
         {{ each("place# = " ~ striped_row ~ ";") }}
@@ -152,6 +187,22 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
         if thread == 0u { atomicStore(&wg_words[SPARE_BIN], (CAPACITY - 1u) << 16u); }
         if workgroupUniformLoad(&wg_is_crowded) != 0u { return differing; }
 
+        {% if BY_NETWORK %}
+        // A row's tag is its bin's start, wrapped; the key's bits below the bin's; and the row.
+        let tag_top = hidden(top);
+        let row_mask = (1u << bin_bits) - 1u;
+        {{ each("place# = select(" ~ striped_row ~ " << 16u, (place# & 0xFFu) | atomicLoad(&wg_words[place# >> 16u]), " ~ striped_row ~ " < size);") }}
+        {{ digits.settle(ITEMS) }}
+        workgroupBarrier(); // the bins have been read
+        {{ each("
+            let bits = ((leading_bits(key#, tag_top) << bin_bits) >> 5u) & ~row_mask;
+            atomicStore(&wg_words[padded((place# >> 16u) + (place# & 0xFFu))], ((place# >> 16u) << 27u) + bits + " ~ striped_row ~ ");
+        ") }}
+        sort_windows(size);
+        {{ each("place# = atomicLoad(&wg_words[padded(thread) + #u * padded(THREADS)]) & row_mask;") }}
+        {{ digits.settle(ITEMS) }}
+        workgroupBarrier(); // the tags have been read
+        {% else %}
         {{ each("place# = (place# & 0xFFu) | atomicLoad(&wg_words[place# >> 16u]);") }}
         {{ digits.settle(ITEMS) }}
         workgroupBarrier(); // the bins have been read
@@ -170,8 +221,25 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
         {% else %}
         workgroupBarrier(); // the tags have been read
         {% endif %}
+        {% endif %}
     }
+    {% if BY_NETWORK %}
+    // Here a place is the row that a result comes from.
+    {% set destination = "select(0xFFFFFFFFu, start + " ~ striped_row ~ ", " ~ striped_row ~ " < size)" %}
+    {{ each("atomicStore(&wg_words[" ~ striped_row ~ "], key#);") }}
+    {% if HAS_VALUES %}{{ load("key", "values", striped_row) }}{% endif %}
+    workgroupBarrier(); // every key is in its own row's word
+    {{ each("store_sorted_keys(" ~ destination ~ ", decoded(atomicLoad(&wg_words[place#])));") }}
+    {% if HAS_VALUES %}
+    workgroupBarrier(); // the keys have been read
+    {{ each("atomicStore(&wg_words[" ~ striped_row ~ "], key#);") }}
+    workgroupBarrier(); // and now every value
+    {{ each("store_sorted_values(" ~ destination ~ ", atomicLoad(&wg_words[place#]));") }}
+    {% endif %}
+    workgroupBarrier();
+    {% else %}
     {{ store(striped_row) }}
+    {% endif %}
     return Key();
 }
 
@@ -218,9 +286,7 @@ fn sort_by_digits(start: u32, size: u32, is_in_place: bool, differing: Key) {
 fn sort_job(start: u32, size: u32, is_in_place: bool) {
     forget(0u);
     let differing = sort_by_bins(start, size, is_in_place);
-    {% if METHOD == 0 %}
     if bit_length(differing) > 0u { sort_by_digits(start, size, is_in_place, differing); }
-    {% endif %}
 }
 
 @compute @workgroup_size(THREADS)

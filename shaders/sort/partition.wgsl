@@ -25,6 +25,7 @@
 {{ table("counts", "u32") }}
 {{ table("differences", KEY_WORDS) }}
 {{ param("job_capacity", "u32") }}
+{{ param("next_bits", "u32") }}
 {{ param("moves_to_scratch", "u32") }}
 {{ lists.segment_reader(option("IS_WHOLE", [KEY_WORDS == 1])) }}
 {{ lists.segment_writer() }}
@@ -73,7 +74,7 @@ fn list_buckets(chunk: Chunk, bucket_start: u32, bucket_size: u32) {
         if wg_offsets[(thread | {{ 2 ** k - 1 }}u) + 1u] - wg_offsets[thread & ~{{ 2 ** k - 1 }}u] <= job_capacity() { digits = {{ 2 ** k }}u; }
         {% endfor %}
         if bucket_size > job_capacity() {
-            push_segment(bucket_start, bucket_size, max(bits_left, RADIX_BITS) - RADIX_BITS);
+            push_segment(bucket_start, bucket_size, max(bits_left, next_bits()) - next_bits());
         } else if thread % digits == 0u && wg_offsets[thread + digits] > bucket_start {
             push_jobs(bucket_start, (wg_offsets[thread + digits] - bucket_start) | (moves_to_scratch() << 31u));
         }

@@ -1,10 +1,10 @@
 //! Packing the flagged rows to the front.
 
-use gpu_core_exec::{Binding, Builder, Contributor, Result, Row, Rows, Shader};
+use gpu_core_exec::{Binding, Builder, Contributor, Kernel, Len, Result, Row, Rows, Shader};
 
-use crate::{List, look_back_kernel};
+use crate::{List, Scan, look_back::FEW_ROWS, look_back_kernel};
 
-/// A [`List`] of the flagged rows, in their order. It takes one pass, and evaluates a lazy flag inside it.
+/// A [`List`] of the flagged rows, in their order. A lazy flag is evaluated inside it, once for each row.
 ///
 /// ```
 /// # use gpu_primitives::*;
@@ -96,30 +96,90 @@ impl<T: Row> Contributor for Compaction<T> {
         let start = kept_count.map(|_| graph.count_of(output)).transpose()?;
         let required = graph.transient::<u32>("required", 1)?;
 
-        let context = graph.context();
-        let words = T::format().words();
-        let (threads, items) = (context.tuning("threads", 256), context.tuning("items", 16));
-        let preloads = words == 1 && !graph.is_computed(values)? && context.tuning("preload", 1) != 0;
-        let (batch, staged) = (context.tuning("batch", 8), context.tuning("staged", 0) != 0);
-        let grid = graph.grid(len, threads * items, u32::MAX, &[self.flags.erase(), values])?;
-        look_back_kernel(graph, "scatter", Shader::bundled("select/compact.wgsl"), &grid)?
-            .define("THREADS", threads)
-            .define("ITEMS", items)
-            .define("WORDS", words)
-            .define("PRELOAD", preloads)
-            .define("BATCH", batch)
-            .define("STAGED", staged)
-            .bind("flags", self.flags)
-            .bind("values", values)
-            .bind("output", output.without_count())
-            .bind("start", start.map_or(Binding::from(0u32), Binding::from))
-            .bind("required", required)
-            .dispatch()?;
+        let start = start.map_or(Binding::from(0u32), Binding::from);
+        let operands =
+            Operands { flags: self.flags, values, output: output.without_count().erase(), start, required };
+        operands.compact(graph, len)?;
 
         let list = List::new(graph, output, required.first(), None)?;
         if let Some(count) = kept_count {
             graph.copy(list.count.row(), count.row())?;
         }
         Ok(list)
+    }
+}
+
+struct Operands {
+    flags: Rows<u32>,
+    values: Rows,
+    output: Rows,
+    start: Binding,
+    required: Rows<u32>,
+}
+
+impl Operands {
+    fn compact(&self, graph: &mut Builder, len: Len) -> Result<()> {
+        let words = self.values.format().words();
+        // A load under a branch waits alone, so plain narrow rows are loaded whether they are kept or not.
+        let preloads = words <= 4 && !graph.is_computed(self.values)?;
+        // One pass saves reading the values twice, if the flags are made of them. Otherwise two are
+        // faster on many rows, since no workgroup waits.
+        let reads_values_twice = graph.overlaps(self.flags, self.values)?;
+        let is_few = len.capacity() <= FEW_ROWS;
+        let (threads, items) =
+            (graph.context().tuning("threads", 256), (graph.context().tuning("items", 16) / words).max(4));
+        let spans = graph.grid(
+            len,
+            threads * items,
+            graph.context().tuning("groups", 1 << 14),
+            &[self.flags.erase(), self.values],
+        )?;
+        // See `bits_row` in the shader.
+        let bit_words = (u64::from(len.capacity() / (threads * items)) + u64::from(spans.groups()) + 1)
+            * u64::from(threads);
+        let mut variants = [
+            ("single pass", true),
+            ("two passes", 4 * bit_words <= graph.capabilities().max_binding_bytes()),
+        ];
+        if !is_few && !reads_values_twice {
+            variants.reverse();
+        }
+        let is_single = graph.choose(&format!("compaction of {words} words"), len.capacity(), &variants)?
+            == "single pass";
+
+        let (threads, items) = match (is_single, is_few) {
+            (true, false) => (graph.context().tuning("threads", 1024), (32 / words).max(4)),
+            (true, true) => (512, (16 / words).max(4)),
+            (false, _) => (threads, items),
+        };
+        let threads = threads.min(1 << graph.capabilities().max_threads().ilog2());
+        let shader = Shader::bundled("select/compact.wgsl");
+        let dispatch = |kernel: Kernel, pass: &str| {
+            (kernel.define("THREADS", threads).define("ITEMS", items).define("PASS", pass))
+                .define("WORDS", words)
+                .define("PRELOAD", preloads)
+                .bind("flags", self.flags)
+                .bind("values", self.values)
+                .bind("output", self.output)
+                .bind("start", self.start.clone())
+                .bind("required", self.required)
+                .dispatch()
+                .map(drop)
+        };
+        if is_single {
+            let grid = graph.grid(len, threads * items, u32::MAX, &[self.flags.erase(), self.values])?;
+            return dispatch(look_back_kernel(graph, "scatter", shader, &grid)?, "single");
+        }
+        let bits = graph.transient::<u32>("bits", bit_words as u32)?;
+        let totals = graph.transient::<u32>("span totals", spans.groups())?;
+        dispatch(
+            graph.kernel("count", &shader).grid(&spans).bind("bits", bits).bind("spans", totals),
+            "count",
+        )?;
+        let starts = graph.add(Scan::sum(totals))?.rows;
+        dispatch(
+            graph.kernel("scatter", shader).grid(&spans).bind("bits", bits).bind("spans", starts),
+            "scatter",
+        )
     }
 }

@@ -20,12 +20,11 @@ pub fn look_back_kernel<'a>(
         "look-back state",
         plane_words.saturating_mul(PLANES).saturating_add(HEADER_WORDS),
     )?;
-    let context = graph.context();
-    let force_fallback = context.tuning("look_back.force_fallback", 0) != 0;
-    let (window, tickets) = (context.tuning("window", 128), context.tuning("tickets", 1) != 0);
-    let x = context.tuning("x", 0);
-    let poll = context.tuning("poll", 0);
-    let kernel =
-        graph.kernel(label, shader).define("POLL", poll).define("X", x).grid(grid).bind("state", state);
-    Ok(kernel.define("FORCE_FALLBACK", force_fallback).define("WINDOW", window).define("TICKETS", tickets))
+    let force_fallback = graph.context().tuning("look_back.force_fallback", 0) != 0;
+    let (window, x) = (graph.context().tuning("window", 128), graph.context().tuning("x", 0));
+    let kernel = graph.kernel(label, shader).grid(grid).bind("state", state);
+    Ok(kernel.define("FORCE_FALLBACK", force_fallback).define("WINDOW", window).define("X", x))
 }
+
+/// Up to this many rows, a look-back takes small tiles, so that they fill a large GPU.
+pub(crate) const FEW_ROWS: u32 = 1 << 21;

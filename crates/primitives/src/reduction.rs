@@ -212,5 +212,6 @@ fn item_map<'a>(graph: &'a mut Builder, entry: &'a str, wgsl_type: &str) -> Map<
 }
 
 fn reduce<T: Row>(graph: &mut Builder, rows: Rows, operator: &Operator<T>, output: Rows) -> Result<()> {
-    Items { rows, monoid: &operator.link(graph)?, is_segmented: false }.reduce(graph, output)
+    let monoid = &operator.link(graph)?;
+    Items { rows, monoid, is_segmented: false, is_unordered: monoid.commutes }.reduce(graph, output)
 }

@@ -3,7 +3,9 @@
 use gpu_core_exec::{Builder, Contributor, Param, Result, Row, Rows, Shader};
 
 use crate::{
-    Number, Operator, Summable, look_back_kernel,
+    Number, Operator, Summable,
+    look_back::FEW_ROWS,
+    look_back_kernel,
     operator::Monoid,
     spans::{Items, Tile},
 };
@@ -117,8 +119,12 @@ impl<T: Row> Contributor for Scan<T> {
             return Ok(Scanned { rows, total: total.first() });
         }
         let mut columns: Vec<_> = [values].into_iter().chain(self.segments.map(Rows::erase)).collect();
-        let mut items =
-            Items { rows: graph.zip(&columns)?, monoid: &monoid, is_segmented: self.segments.is_some() };
+        let mut items = Items {
+            rows: graph.zip(&columns)?,
+            monoid: &monoid,
+            is_segmented: self.segments.is_some(),
+            is_unordered: false,
+        };
         if items.is_read_twice(graph, output)? {
             // Two kernels may round an expression differently. Only a float can absorb that.
             for column in columns.iter_mut().filter(|column| column.format() != f32::format()) {
@@ -142,7 +148,14 @@ fn single_pass(
     total: Rows,
 ) -> Result<()> {
     let context = graph.context();
-    let tile = Tile::fitting(graph, 1, context.tuning("threads", 256), context.tuning("items", 31));
+    let threads = context.tuning("threads", 256);
+    let tile = match graph.capabilities().subgroup_sizes {
+        Some(_) => Tile {
+            threads,
+            items: context.tuning("items", if values.capacity() <= FEW_ROWS { 16 } else { 48 }),
+        },
+        None => Tile::fitting(graph, 1, threads, 15),
+    };
     let grid = graph.grid(values, tile.rows(), u32::MAX, &[values, output])?;
     let kernel = look_back_kernel(graph, "single pass", Shader::bundled("scan/single_pass.wgsl"), &grid)?;
     let kernel = tile.define(monoid.bind(kernel, false)).define("INCLUSIVE", is_inclusive);

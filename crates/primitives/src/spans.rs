@@ -52,23 +52,26 @@ pub(crate) struct Items<'a> {
     pub rows: Rows,
     pub monoid: &'a Monoid,
     pub is_segmented: bool,
+    /// Only the total is wanted, and the operator commutes.
+    pub is_unordered: bool,
 }
 
 impl Items<'_> {
     fn tile(&self, graph: &Builder) -> Tile {
         let (words, context) = (self.rows.format().words(), graph.context());
+        let (threads, items) = if self.is_unordered { (1024, 9) } else { (256, 15) };
         Tile::fitting(
             graph,
             words,
-            context.tuning("spans.threads", 256),
-            context.tuning("spans.items", 15) / words,
+            context.tuning("spans.threads", threads),
+            context.tuning("spans.items", items) / words,
         )
     }
 
     fn grid(&self, graph: &Builder, is_alone: bool, output: Option<Rows>) -> Result<Grid> {
         let tile_rows = self.tile(graph).rows();
         let is_alone = is_alone || self.rows.capacity() <= LONE_TILES * tile_rows;
-        let max_groups = if is_alone { 1 } else { graph.context().tuning("spans.groups", 2048) };
+        let max_groups = if is_alone { 1 } else { graph.context().tuning("spans.groups", 4096) };
         graph.grid(self.rows, tile_rows, max_groups, &[self.rows, output.unwrap_or(self.rows)])
     }
 
@@ -79,11 +82,10 @@ impl Items<'_> {
     }
 
     fn reduce_spans(&self, graph: &mut Builder, grid: &Grid, totals: Rows) -> Result<()> {
-        let interleaved = graph.context().tuning("spans.interleaved", 0) != 0;
         let kernel = self
             .kernel(graph, "reduce", "reduce/spans.wgsl", grid)
             .bind("totals", totals)
-            .define("INTERLEAVED", interleaved);
+            .define("INTERLEAVED", self.is_unordered);
         kernel.define("COMMUTES", self.monoid.commutes && !self.is_segmented).dispatch().map(drop)
     }
 

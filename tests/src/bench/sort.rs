@@ -1,13 +1,16 @@
 //! Sorts.
 
 use anyhow::Result;
-use gpu_primitives::{SegmentedSort, Segments, Sort, SortKey};
+use gpu_primitives::{Graph, SegmentedSort, Segments, Sort, SortKey};
 use gpu_testkit::{
     bench::{Bench, Case, Outcome},
     random_word,
 };
 
+use crate::demo::{self, Camera};
+
 pub(super) const CASES: &[Case] = &[
+    Case { op: "frame", log2_sizes: &[20, 24], run: frame },
     Case { op: "sort_keys", log2_sizes: &[27], run: |bench, n| keys(bench, n, uniform) },
     Case { op: "sort_keys_u64", log2_sizes: &[27], run: |bench, n| keys(bench, n, uniform_u64) },
     Case {
@@ -152,5 +155,31 @@ fn pairs<K: SortKey + PartialOrd + Sync>(
                     || (segment(row - 1), sorted[row - 1], from[row - 1])
                         < (segment(row), sorted[row], from[row]))
         }))
+    })
+}
+
+/// The demo's frame up to its draw, on `n` points in a cube: cull, compact, and sort back to front.
+fn frame(bench: &Bench, n: u32) -> Result<Outcome> {
+    let point = |row| demo::Point {
+        position: [1, 2, 3].map(|seed| 2.0 * fraction(seed, row) as f32 - 1.0),
+        color: 0,
+    };
+    let (mut graph, camera) = (Graph::new(&bench.gpu, "frame"), Camera::orbiting(0.0, n));
+    let (rows, points) = bench.input(&mut graph, "points", || (0..n).map(point).collect())?;
+    let uniform = graph.uniform("camera", |camera| *camera);
+    let [_, order] = demo::cull_and_sort(&mut graph, rows, uniform)?;
+    let order = graph.export(order)?;
+    bench.measure_with(graph, &camera, |plan| {
+        let clip =
+            |point: &demo::Point| camera.view_projection * glam::Vec3::from(point.position).extend(1.0);
+        let is_inside = |clip: glam::Vec4| {
+            let [x, y] = camera.point_radius;
+            clip.x.abs() <= clip.w + x && clip.y.abs() <= clip.w + y && (0.0..=clip.w).contains(&clip.z)
+        };
+        // The two sides may round a point on the frustum's edge, or a depth, differently.
+        let (order, inside) =
+            (plan.read(order)?, points.iter().filter(|point| is_inside(clip(point))).count());
+        let depths = order.iter().map(|&id| points.get(id as usize).map_or(f32::NAN, |point| clip(point).w));
+        Ok(order.len().abs_diff(inside) <= 16 && depths.is_sorted_by(|far, near| *far >= near - 1e-5))
     })
 }

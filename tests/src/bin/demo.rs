@@ -1,16 +1,16 @@
-//! Scatters points over a mesh, then culls, compacts and draws them in one graph.
+//! Scatters points over a mesh, then culls, compacts, sorts and draws them in one graph.
 
 use std::{path::PathBuf, process::ExitCode, time::Instant};
 
 use anyhow::{Context as _, Result};
 use clap::Parser;
-use gpu_primitives::{Context, Graph};
+use gpu_primitives::{Context, Graph, wgpu};
 use gpu_tests::{
     demo::{self, Camera, Point, SIZE},
     mesh::Mesh,
 };
 
-/// Culls, compacts and draws points on a mesh, with no readback in between.
+/// Culls, compacts, sorts and draws points on a mesh, with no readback in between.
 #[derive(Parser)]
 #[command(name = "cargo xtask demo")]
 struct Arguments {
@@ -23,9 +23,12 @@ struct Arguments {
     /// Where to write the picture
     #[arg(long, value_name = "FILE.png", default_value = "demo.png")]
     out: PathBuf,
+    /// Where to write a page with the schedule, the memory and each node's GPU time
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
 }
 
-fn run(Arguments { mesh, points: count, out }: Arguments) -> Result<()> {
+fn run(Arguments { mesh, points: count, out, report }: Arguments) -> Result<()> {
     let mesh = mesh.map_or_else(|| Ok(Mesh::knot()), |path| Mesh::load(&path))?;
     let gpu = Context::request_blocking()?;
     let adapter = gpu.device().adapter_info();
@@ -53,7 +56,7 @@ fn run(Arguments { mesh, points: count, out }: Arguments) -> Result<()> {
     let commands = encoder.finish();
     let encoded = start.elapsed();
     gpu.queue().submit([commands]);
-    gpu.device().poll(gpu_primitives::wgpu::PollType::wait_indefinitely())?;
+    gpu.device().poll(wgpu::PollType::wait_indefinitely())?;
     let finished = start.elapsed();
 
     println!("visible: {} of {count}", plan.read(frame.visible)?.len());
@@ -62,6 +65,12 @@ fn run(Arguments { mesh, points: count, out }: Arguments) -> Result<()> {
     image::save_buffer(&out, &texels, SIZE.0, SIZE.1, image::ColorType::Rgba8)
         .with_context(|| format!("cannot write {}", out.display()))?;
     println!("picture: {}", out.display());
+    if let Some(path) = report {
+        let can_time = gpu.capabilities().features.contains(wgpu::Features::TIMESTAMP_QUERY);
+        let report = if can_time { plan.profile(&camera, 5)? } else { plan.report() };
+        std::fs::write(&path, report.html()).with_context(|| format!("cannot write {}", path.display()))?;
+        println!("report: {}", path.display());
+    }
     Ok(())
 }
 

@@ -1,9 +1,11 @@
-//! The main job: cull points against a frustum, compact them, and draw them, all in one graph.
+//! The main job: cull points against a frustum, compact them, sort them back to front, and blend them, all in one graph.
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Vec3};
-use gpu_primitives::{Builder, Compaction, Depth, Graph, Rows, Shader, Target, Texture, TextureInfo, wgpu};
+use gpu_primitives::{
+    Builder, Compaction, Graph, Param, Rows, Shader, Sort, Target, Texture, TextureInfo, wgpu,
+};
 
 use crate::mesh::Mesh;
 
@@ -22,7 +24,7 @@ pub struct Point {
 
 /// `count` lit points on `mesh`.
 pub fn scatter(mesh: &Mesh, count: u32) -> Vec<Point> {
-    let light = Vec3::new(0.5, 0.8, 0.6).normalize();
+    let light = Vec3::new(0.5, 0.8, -0.6).normalize();
     let point = |(position, normal): (Vec3, Vec3)| {
         let tint = Vec3::new(0.62, 0.58, 0.66) + normal * Vec3::new(0.33, 0.18, -0.28);
         let [red, green, blue] =
@@ -47,9 +49,9 @@ impl Camera {
     /// Close enough to leave part of the mesh outside, with `points` large enough to cover the rest.
     pub fn orbiting(angle: f32, points: u32) -> Self {
         let (aspect, eye) =
-            (SIZE.0 as f32 / SIZE.1 as f32, Vec3::new(1.9 * angle.sin(), 0.6, 1.9 * angle.cos()));
+            (SIZE.0 as f32 / SIZE.1 as f32, Vec3::new(1.9 * angle.sin(), 0.6, -1.9 * angle.cos()));
         let view = Mat4::look_at_rh(eye, Vec3::new(0.0, 0.2, 0.0), Vec3::Y);
-        let radius = (7.0 / (points.max(1) as f32).sqrt()).clamp(0.003, 0.03);
+        let radius = (11.0 / (points.max(1) as f32).sqrt()).clamp(0.003, 0.03);
         Self {
             view_projection: Mat4::perspective_rh(0.66, aspect, 0.1, 10.0) * view,
             point_radius: [radius / aspect, radius],
@@ -63,6 +65,8 @@ impl Camera {
 pub struct Frame {
     /// The numbers of the points inside the frustum.
     pub visible: Rows<u32>,
+    /// The same, from the furthest to the nearest.
+    pub order: Rows<u32>,
     /// The picture.
     pub picture: Texture,
 }
@@ -71,13 +75,12 @@ fn shader(name: &str) -> Shader {
     Shader::bundled(&format!("demo/{name}.wgsl"))
 }
 
-fn canvas(graph: &mut Builder, label: &str, format: wgpu::TextureFormat) -> Result<Texture> {
-    Ok(graph.transient_texture(label, TextureInfo::new_2d(SIZE.0, SIZE.1, format))?)
-}
-
-/// Declares one frame.
-pub fn declare(graph: &mut Graph<Camera>, points: Rows<Point>) -> Result<Frame> {
-    let camera = graph.uniform("camera", |camera| *camera);
+/// The numbers of the points inside the frustum: in row order, and from the furthest to the nearest.
+pub fn cull_and_sort(
+    graph: &mut Builder,
+    points: Rows<Point>,
+    camera: Param<Camera>,
+) -> Result<[Rows<u32>; 2]> {
     let keep = graph
         .map::<u32>(shader("cull"))
         .label("in frustum")
@@ -85,21 +88,33 @@ pub fn declare(graph: &mut Graph<Camera>, points: Rows<Point>) -> Result<Frame> 
         .bind("camera", camera)
         .lazy()?;
     let visible = graph.add(Compaction::indices(keep))?.rows;
+    let depth = graph.map::<f32>(shader("depth")).label("depth").bind("id", visible);
+    let depth = depth.bind("points", points).bind("camera", camera).lazy()?;
+    Ok([visible, graph.add(Sort::pairs(depth, visible).descending())?.values])
+}
 
-    let picture = canvas(graph, "picture", wgpu::TextureFormat::Rgba8Unorm)?;
-    let depth = canvas(graph, "depth", wgpu::TextureFormat::Depth32Float)?;
+/// Declares one frame.
+pub fn declare(graph: &mut Graph<Camera>, points: Rows<Point>) -> Result<Frame> {
+    let camera = graph.uniform("camera", |camera| *camera);
+    let [visible, order] = cull_and_sort(graph, points, camera)?;
+
+    let picture = TextureInfo::new_2d(SIZE.0, SIZE.1, wgpu::TextureFormat::Rgba8Unorm);
+    let picture = graph.transient_texture("picture", picture)?;
     let background = wgpu::Color { r: 0.05, g: 0.06, b: 0.09, a: 1.0 };
     (graph
         .render(shader("draw"))
-        .target(Target::new(picture).clear(background))
-        .depth(Depth::new(depth).clear(1.0)))
+        .target(Target::new(picture).clear(background).blend(wgpu::BlendState::ALPHA_BLENDING)))
     .primitive(wgpu::PrimitiveState {
         topology: wgpu::PrimitiveTopology::TriangleStrip,
         ..Default::default()
     })
-    .bind("order", visible)
+    .bind("order", order)
     .bind("points", points)
     .bind("camera", camera)
-    .draw(4, visible)?;
-    Ok(Frame { visible: graph.export(visible)?, picture: graph.export_texture(picture)? })
+    .draw(4, order)?;
+    Ok(Frame {
+        visible: graph.export(visible)?,
+        order: graph.export(order)?,
+        picture: graph.export_texture(picture)?,
+    })
 }

@@ -47,6 +47,8 @@ pub(super) struct Passes {
     pub shape: Shape,
     capacity: u32,
     chunk_goal: u32,
+    /// The width of each level's digit.
+    digit_bits: Vec<u32>,
 }
 
 impl Passes {
@@ -55,21 +57,26 @@ impl Passes {
             (u64::from(capacity) * 4 * u64::from(comparison.words), graph.capabilities().max_binding_bytes());
         let advice = "sort fewer rows at a time, or request a larger `max_storage_buffer_binding_size`";
         graph.check_limit("keys", needed, limit, "bytes in one binding", advice)?;
-        Ok(Self {
-            comparison,
-            shape: Shape::new(graph),
-            capacity,
-            chunk_goal: graph.context().tuning("goal", 1024),
-        })
+        let shape = Shape::new(graph);
+        let widest = shape.partition.radix_bits;
+        let mut digit_bits = vec![graph.context().tuning("b0", widest)];
+        while digit_bits.iter().sum::<u32>() < comparison.bits {
+            digit_bits.push(if digit_bits.len() == 1 {
+                graph.context().tuning("b1", widest)
+            } else {
+                widest
+            });
+        }
+        Ok(Self { comparison, shape, capacity, chunk_goal: graph.context().tuning("goal", 1024), digit_bits })
     }
 
     /// The levels that the worst keys need. Those that the real keys do not need find no work.
     pub fn levels(&self) -> u32 {
-        self.comparison.bits.div_ceil(self.shape.partition.radix_bits).max(1)
+        self.digit_bits.len() as u32
     }
 
     pub fn first_shift(&self) -> u32 {
-        self.comparison.bits.saturating_sub(self.shape.partition.radix_bits)
+        self.comparison.bits.saturating_sub(self.digit_bits[0])
     }
 
     /// A segment is larger than a job.
@@ -206,9 +213,7 @@ impl Passes {
         let jobs = Self::job_list(graph, first_jobs + jobs_a_level * levels.saturating_sub(2))?;
         for level in 0..levels {
             let to = destination(level);
-            let next = graph.scope("level", |graph| {
-                self.level(graph, input, to, segments, (jobs, level == 0), (levels - level) % 2 == 0)
-            })?;
+            let next = graph.scope("level", |graph| self.level(graph, input, to, segments, jobs, level))?;
             (input, segments) = (Columns { keys: to.keys.without_count(), ..to }, Some(next));
         }
         if levels == 1 {
@@ -224,11 +229,14 @@ impl Passes {
         from: Columns,
         to: Columns,
         segments: Option<Rows<u32>>,
-        (jobs, is_first): (Rows<u32>, bool),
-        moves_to_scratch: bool,
+        jobs: Rows<u32>,
+        level: u32,
     ) -> Result<Rows<u32>> {
         let (Shape { count, partition, finish, .. }, chunks) = (self.shape, self.max_chunks() + 1);
-        let radix = 1 << partition.radix_bits;
+        let (is_first, moves_to_scratch) = (level == 0, (self.levels() - level).is_multiple_of(2));
+        let radix_bits = self.digit_bits[level as usize];
+        let (count, partition, radix) =
+            (Group { radix_bits, ..count }, Group { radix_bits, ..partition }, 1 << radix_bits);
         // These share a buffer, so that a level stays within eight bindings.
         let both = graph.transient::<u32>("counts", chunks * (radix + self.comparison.words))?;
         let counts = graph.slice(both, ..chunks * radix)?;
@@ -273,6 +281,7 @@ impl Passes {
         .bind("moved_keys", to.keys)
         .bind("moved_values", to.values)
         .bind("job_capacity", finish.rows())
+        .bind("next_bits", self.digit_bits.get(level as usize + 1).copied().unwrap_or(0))
         .bind("moves_to_scratch", u32::from(moves_to_scratch))
         .bind("next", next)
         .bind("jobs", jobs)

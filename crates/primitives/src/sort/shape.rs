@@ -11,6 +11,11 @@ pub(super) struct Group {
 }
 
 impl Group {
+    /// With the widest digit whose counters, a set for every 16 threads, take no more room than the rows.
+    fn new(threads: u32, items: u32) -> Self {
+        Self { threads, items, radix_bits: (16 * items).ilog2().min(threads.ilog2()).min(8) }
+    }
+
     pub fn rows(self) -> u32 {
         self.threads * self.items
     }
@@ -35,28 +40,21 @@ pub(super) struct Shape {
 impl Shape {
     pub fn new(graph: &Builder) -> Self {
         let (capabilities, context) = (graph.capabilities(), graph.context());
-        let is_roomy = capabilities.limits.max_compute_workgroup_storage_size >= 40 << 10
-            && capabilities.max_threads() >= 512;
-        let group = |name: &str, threads, items, radix_bits| Group {
-            threads: context.tuning(&format!("{name}t"), threads),
-            items: context.tuning(&format!("{name}i"), items),
-            radix_bits,
+        let is_roomy = capabilities.limits.max_compute_workgroup_storage_size >= 48 << 10
+            && capabilities.max_threads() >= 1024;
+        let group = |name: &str, threads, items| {
+            Group::new(
+                context.tuning(&format!("{name}t"), threads),
+                context.tuning(&format!("{name}i"), items),
+            )
         };
         let widest = capabilities.subgroup_sizes.as_ref().map_or(0, |sizes| *sizes.end());
-        let small = group("s", widest.max(64), 8, 6);
-        match is_roomy {
-            true => Self {
-                count: group("c", 256, 16, 8),
-                partition: group("p", 512, 16, 8),
-                finish: group("f", 512, 16, 8),
-                small,
-            },
-            false => Self {
-                count: group("c", 256, 12, 7),
-                partition: group("p", 256, 12, 7),
-                finish: group("f", 256, 8, 7),
-                small,
-            },
-        }
+        let (count, small) = (group("c", 256, 16), group("s", widest.max(64), 8));
+        let mut shape = match is_roomy {
+            true => Self { count, partition: group("p", 512, 16), finish: group("f", 512, 16), small },
+            false => Self { count, partition: group("p", 256, 12), finish: group("f", 256, 8), small },
+        };
+        shape.partition.radix_bits = context.tuning("pr", shape.partition.radix_bits);
+        shape
     }
 }
