@@ -63,7 +63,7 @@ pub struct Builder {
     pub(crate) undo: Vec<Undo>,
     pub(crate) conditions: Conditions,
     /// What new nodes are a part of.
-    pub(crate) operation: Option<Arc<Operation>>,
+    operation: Option<Arc<Operation>>,
     pub(crate) slice_rows: Option<u32>,
     open_transactions: u32,
     scope: Option<Label>,
@@ -125,10 +125,9 @@ impl Builder {
 
     /// Adds an operation, and returns its outputs.
     pub fn add<C: Contributor>(&mut self, contributor: C) -> Result<C::Output> {
-        let name: Label = contributor.name().into();
-        self.scope(&name.clone(), |graph| {
-            let parent = graph.operation.take();
-            graph.operation = Some(Arc::new(Operation { name, variant: None, size: None, parent }));
+        let name = contributor.name().to_owned();
+        self.scope(&name, |graph| {
+            graph.enter_operation(&name, None, None);
             contributor.contribute(graph)
         })
     }
@@ -139,6 +138,12 @@ impl Builder {
             let inner = graph.unique_label(name);
             graph.within(inner, declare)
         })
+    }
+
+    /// Makes the nodes from here to the end of the scope part of a new operation, within the present one.
+    pub(crate) fn enter_operation(&mut self, name: &str, variant: Option<&str>, size: Option<u64>) {
+        let (name, variant, parent) = (name.into(), variant.map(Label::from), self.operation.take());
+        self.operation = Some(Arc::new(Operation { name, variant, size, parent }));
     }
 
     pub(crate) fn within<T>(&mut self, scope: Label, declare: impl FnOnce(&mut Self) -> T) -> T {

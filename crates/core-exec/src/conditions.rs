@@ -12,14 +12,17 @@ use crate::{
 /// Each repetition is declared in full, so this bounds the size of the graph.
 const MAX_REPEATS: u32 = 1 << 16;
 
+/// A condition's value and threshold.
+type Test = (u32, u32);
+
 /// The conditions that a builder is under, and was under.
 #[derive(Default)]
 pub(crate) struct Conditions {
     open: Vec<Condition>,
     /// (first operand, the conditions from that one on)
     history: Vec<(usize, Vec<Condition>)>,
-    /// The indirect command for each list of (value, threshold) and size of dispatch.
-    gates: FxHashMap<(Vec<(u32, u32)>, [u32; 3]), View>,
+    /// The indirect command for each list of tests and size of dispatch.
+    gates: FxHashMap<(Vec<Test>, [u32; 3]), View>,
     /// The nodes being added write such a command, so they have to run whatever the GPU decides.
     is_gating: bool,
 }

@@ -110,7 +110,7 @@ impl Graph {
         let row_bytes = view.format.size_bytes;
         let reason = if resource.texture.is_some() {
             "it is a texture, not a buffer".to_owned()
-        } else if row_bytes == 0 || row_bytes % 4 != 0 {
+        } else if row_bytes == 0 || !row_bytes.is_multiple_of(4) {
             format!("rows of {row_bytes} bytes are not whole 32-bit words; pack or pad them")
         } else if offset_bytes % 4 != 0 || stride_bytes % 4 != 0 {
             format!("offset {offset_bytes} and stride {stride_bytes} must be multiples of 4")

@@ -1,9 +1,13 @@
 //! The runtime under real primitives: slices, conditions, scratch reuse and autotuning.
 
-use gpu_primitives::{Budget, Builder, Compaction, Graph, Histogram, Result, Rows, Scan, Sort};
+use gpu_primitives::{
+    Autotuner, Budget, Builder, Compaction, Context, GpuTimes, Graph, Histogram, Result, Rows, Scan, Sort,
+};
 use gpu_testkit::{assert_same, fastest, random_u32};
 
-const LEN: u32 = 70_000;
+/// Small enough for both variants of the sort.
+const LEN: u32 = 60_000;
+const SLICE: u32 = 20_000;
 
 /// An operation, and the same on the CPU.
 type Operation = (&'static str, fn(&mut Builder, Rows<u32>) -> Result<Rows<u32>>, fn(&[u32]) -> Vec<u32>);
@@ -48,13 +52,13 @@ const SORT: Operation = (
 
 #[test]
 fn sliced_primitives_keep_to_a_budget_and_survive_a_cancelled_run() {
-    let (input, budget) = (random_u32(1, LEN), Budget::invocations(32_768));
+    let (input, budget) = (random_u32(1, LEN), Budget::invocations(SLICE.into()));
     let device = fastest();
     for (name, add, reference) in [MAP, SCAN, COMPACTION, HISTOGRAM, SORT] {
         let mut graph = Graph::<()>::new(device, name);
         let rows = graph.upload("input", &input).unwrap();
         let output =
-            graph.sliced(32_768, |graph| add(graph, rows)).and_then(|rows| graph.export(rows)).unwrap();
+            graph.sliced(SLICE, |graph| add(graph, rows)).and_then(|rows| graph.export(rows)).unwrap();
         let mut plan = graph.compile().unwrap();
         plan.preflight().strict().unwrap();
         let mut cancelled = plan.start(&(), budget).unwrap();
@@ -111,5 +115,33 @@ fn eight_sorts_need_about_the_scratch_of_one() {
     for (len, is_chained) in [(LEN, true), (1 << 20, true), (1 << 20, false)] {
         let (eight, one) = (scratch_bytes(8, len, is_chained), scratch_bytes(1, len, is_chained));
         assert!(one > 0.0 && eight <= 1.2 * one, "{eight} bytes against {one}, for {len} rows");
+    }
+}
+
+#[test]
+fn the_autotuner_tries_the_real_variants_and_its_profile_repeats_its_choice() {
+    let input = random_u32(3, LEN);
+    for (name, add, reference) in [SCAN, SORT] {
+        let (tuner, expected) = (Autotuner::new(fastest()), reference(&input));
+        let compile = |gpu: Context| {
+            let mut graph = Graph::<()>::new(&gpu, name);
+            let rows = graph.upload("input", &input).unwrap();
+            let output = graph.sliced(SLICE, |graph| add(graph, rows)).unwrap();
+            let output = graph.export(output).unwrap();
+            (graph.compile().unwrap(), output)
+        };
+        while tuner.measurements().iter().all(|measured| measured.samples == 1) {
+            let (mut plan, output) = compile(fastest().with_autotuner(&tuner));
+            plan.instrument(GpuTimes::Nodes).and_then(|()| plan.submit(&())).unwrap();
+            assert!(tuner.observe(&plan.take_timings().unwrap().read().unwrap()) > 0, "{name} chose nothing");
+            assert_same(&plan.read(output).unwrap(), &expected, tuner.measurements());
+        }
+        assert!(tuner.measurements().len() >= 2, "{name} has one variant");
+
+        let loaded = Autotuner::new(fastest());
+        loaded.load(&tuner.save()).unwrap();
+        let [own, repeated] =
+            [tuner, loaded].map(|tuner| compile(fastest().with_autotuner(&tuner)).0.preflight());
+        assert_eq!(own, repeated);
     }
 }

@@ -1,8 +1,8 @@
 //! Compute shaders as nodes.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
-use gpu_core_graph::{Cost, Format, Node, NodeId, NodeKind, Operation, Usage};
+use gpu_core_graph::{Cost, Format, Node, NodeId, NodeKind, Usage};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Dispatch, Grid, Size, Work, invocation_methods};
@@ -20,16 +20,25 @@ pub struct Kernel<'a> {
     graph: &'a mut Builder,
     invocation: Invocation<'a>,
     label: &'a str,
+    settings: Settings<'a>,
+}
+
+#[derive(Default)]
+struct Settings<'a> {
     launch: Launch,
-    max_groups: u32,
+    max_groups: Option<u32>,
     in_place: bool,
     may_read_undefined: bool,
     /// Its name and variant.
     operation: Option<(&'a str, &'a str)>,
-    estimate: Option<Box<dyn FnOnce(&mut Cost) + 'a>>,
+    estimate: Option<Revision<'a>>,
 }
 
+type Revision<'a> = Box<dyn FnOnce(&mut Cost) + 'a>;
+
+#[derive(Default)]
 enum Launch {
+    #[default]
     Inferred,
     Over(Len),
     Grid(Grid),
@@ -41,17 +50,7 @@ impl Builder {
     /// Starts a compute shader. What it reads and writes comes from its [WGSL](crate#kernels).
     pub fn kernel<'a>(&'a mut self, label: &'a str, shader: impl Into<Shader>) -> Kernel<'a> {
         let invocation = Invocation::new(shader.into(), Role::Compute);
-        Kernel {
-            graph: self,
-            invocation,
-            label,
-            launch: Launch::Inferred,
-            max_groups: u32::MAX,
-            in_place: false,
-            may_read_undefined: false,
-            operation: None,
-            estimate: None,
-        }
+        Kernel { graph: self, invocation, label, settings: Settings::default() }
     }
 
     /// Stores each row of `from` in the same row of `to`, and returns those rows of `to`.
@@ -89,112 +88,94 @@ impl<'a> Kernel<'a> {
     }
 
     /// Works on this many rows. By default it is the length that the `rows` inputs share.
-    pub fn over(self, len: impl Into<Len>) -> Self {
-        Self { launch: Launch::Over(len.into()), ..self }
+    pub fn over(mut self, len: impl Into<Len>) -> Self {
+        self.settings.launch = Launch::Over(len.into());
+        self
     }
 
     /// Works on the pieces and workgroups of `grid`.
-    pub fn grid(self, grid: &Grid) -> Self {
-        Self { launch: Launch::Grid(grid.clone()), ..self }
+    pub fn grid(mut self, grid: &Grid) -> Self {
+        self.settings.launch = Launch::Grid(grid.clone());
+        self
     }
 
     /// Starts at most this many workgroups for a piece, so that each takes several tiles.
-    pub fn max_groups(self, max_groups: u32) -> Self {
-        Self { max_groups, ..self }
+    pub fn max_groups(mut self, max_groups: u32) -> Self {
+        self.settings.max_groups = Some(max_groups);
+        self
     }
 
     /// Starts exactly these workgroups, for a shader that declares no `tile`.
-    pub fn workgroups(self, x: u32, y: u32, z: u32) -> Self {
-        Self { launch: Launch::Workgroups([x, y, z]), ..self }
+    pub fn workgroups(mut self, x: u32, y: u32, z: u32) -> Self {
+        self.settings.launch = Launch::Workgroups([x, y, z]);
+        self
     }
 
     /// Starts the workgroups that `command` holds when the node runs, for a shader that declares no `tile`.
     ///
     /// wgpu starts none if a figure is past the device's limit. A `tile` and a counted length have no
     /// such limit, and cost about 5 µs less.
-    pub fn indirect(self, command: Param<Dispatch>) -> Self {
-        Self { launch: Launch::Indirect(command), ..self }
+    pub fn indirect(mut self, command: Param<Dispatch>) -> Self {
+        self.settings.launch = Launch::Indirect(command);
+        self
     }
 
     /// Promises that the kernel loads a row only before it stores that row, so an output may be an input.
-    pub fn in_place(self) -> Self {
-        Self { in_place: true, ..self }
+    pub fn in_place(mut self) -> Self {
+        self.settings.in_place = true;
+        self
     }
 
     /// Names it as one variant of an operation, which an [`Autotuner`](crate::Autotuner) then learns the time of.
-    pub fn operation(self, name: &'a str, variant: &'a str) -> Self {
-        Self { operation: Some((name, variant)), ..self }
+    pub fn operation(mut self, name: &'a str, variant: &'a str) -> Self {
+        self.settings.operation = Some((name, variant));
+        self
     }
 
     /// Corrects its work estimate, which `change` gets for all pieces together.
     ///
     /// By default the invocations are the capacity of its rows, and it touches each bound byte once.
-    pub fn estimate(self, change: impl FnOnce(&mut Cost) + 'a) -> Self {
-        Self { estimate: Some(Box::new(change)), ..self }
+    pub fn estimate(mut self, change: impl FnOnce(&mut Cost) + 'a) -> Self {
+        self.settings.estimate = Some(Box::new(change));
+        self
     }
 
-    pub(crate) fn may_read_undefined(self, may_read_undefined: bool) -> Self {
-        Self { may_read_undefined, ..self }
+    pub(crate) fn may_read_undefined(mut self, may_read_undefined: bool) -> Self {
+        self.settings.may_read_undefined = may_read_undefined;
+        self
     }
 
     /// Checks the bindings and adds the kernel to the graph.
     pub fn dispatch(self) -> Result<Nodes> {
-        let Self {
-            graph,
-            invocation,
-            label,
-            launch,
-            max_groups,
-            in_place,
-            may_read_undefined,
-            operation,
-            estimate,
-        } = self;
+        let Self { graph, invocation, label, settings } = self;
         let added = graph.track(|graph| {
-            graph.scope(label, |graph| {
-                if let Some((name, variant)) = operation {
-                    let parent = graph.operation.take();
-                    graph.operation = Some(Arc::new(Operation {
-                        name: name.into(),
-                        variant: Some(variant.into()),
-                        size: None,
-                        parent,
-                    }));
-                }
-                Kernel {
-                    graph,
-                    invocation,
-                    label,
-                    launch,
-                    max_groups,
-                    in_place,
-                    may_read_undefined,
-                    operation,
-                    estimate,
-                }
-                .dispatch_in_scope()
-            })
+            graph.scope(label, |graph| Kernel { graph, invocation, label, settings }.dispatch_in_scope())
         });
         added.map(|((), nodes)| nodes)
     }
 
     /// Adds the kernel under the label of the present scope.
     pub(crate) fn dispatch_in_scope(self) -> Result<()> {
-        let graph = self.graph;
+        let (graph, settings) = (self.graph, self.settings);
+        if let Some((name, variant)) = settings.operation {
+            graph.enter_operation(name, Some(variant), None);
+        }
         let (interface, arguments) = self.invocation.resolve(graph)?;
-        let over = match &self.launch {
+        let over = match &settings.launch {
             Launch::Over(len) | Launch::Grid(Grid { len, .. }) => Some(*len),
             _ => None,
         };
         let len = graph.work_len(&interface, &arguments, over)?;
-        let given = if let Launch::Grid(grid) = &self.launch { Some(grid) } else { None };
+        let given = if let Launch::Grid(grid) = &settings.launch { Some(grid) } else { None };
         let mut staging =
-            graph.prepare(&interface, &arguments, len.unwrap_or(0.into()), self.in_place, given)?;
+            graph.prepare(&interface, &arguments, len.unwrap_or(0.into()), settings.in_place, given)?;
         let add = |graph: &mut Builder, staging: &mut Staging, suffix: Option<usize>, piece: &Piece, size| {
             let scope = graph.scope_label();
             let label = suffix.map_or(scope.clone(), |piece| format!("{scope}[{piece}]").into());
-            let mut node =
-                Node { may_read_undefined: self.may_read_undefined, ..Node::new(label, NodeKind::Compute) };
+            let mut node = Node {
+                may_read_undefined: settings.may_read_undefined,
+                ..Node::new(label, NodeKind::Compute)
+            };
             let linked = Linker::new(graph, staging, &mut node).link(&interface, &arguments, piece, None)?;
             if let Size::Indirect(command) = size {
                 node = node.with("command", command, Usage::Indirect);
@@ -203,11 +184,11 @@ impl<'a> Kernel<'a> {
             graph.push_node(node, Work::Dispatch(linked, size))
         };
         let finish = |graph: &mut Builder, staging: Staging, pieces: &[NodeId]| {
-            self.estimate.map_or(Ok(()), |change| graph.revise_costs(pieces, change))?;
+            settings.estimate.map_or(Ok(()), |change| graph.revise_costs(pieces, change))?;
             staging.finish(graph)
         };
 
-        let grid = match (self.launch, interface.tile_rows(), len) {
+        let grid = match (settings.launch, interface.tile_rows(), len) {
             (Launch::Grid(grid), Some(tile_rows), _) if grid.tile_rows == tile_rows => grid,
             (Launch::Grid(grid), Some(tile_rows), _) => {
                 return Err(graph.invalid(
@@ -216,7 +197,7 @@ impl<'a> Kernel<'a> {
                 ));
             }
             (Launch::Inferred | Launch::Over(_), Some(tile_rows), Some(len)) => {
-                graph.cut(len, tile_rows, self.max_groups, &arguments)
+                graph.cut(len, tile_rows, settings.max_groups.unwrap_or(u32::MAX), &arguments)
             }
             (Launch::Workgroups(groups), None, None) => {
                 let (needed, limit) = (

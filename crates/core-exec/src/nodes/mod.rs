@@ -27,6 +27,7 @@ pub use render::Render;
 use crate::link::Linked;
 
 /// What a node records.
+#[allow(clippy::large_enum_variant, reason = "nearly every node is the large one")]
 pub(crate) enum Work {
     Dispatch(Linked, Size<3>),
     Draw(Box<DrawWork>),

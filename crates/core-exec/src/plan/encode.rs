@@ -49,7 +49,7 @@ impl<P> Plan<P> {
         let mut encoder =
             context.device().create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some(&label) });
         let encoded = encode(self, &mut encoder)?;
-        context.catching(&label, || drop(context.queue().submit([encoder.finish()]))).map(|()| encoded)
+        context.catching(&label, || context.queue().submit([encoder.finish()])).map(|_| encoded)
     }
 
     /// Sets what later encodings measure and annotate. GPU times need the device's `TIMESTAMP_QUERY`.

@@ -109,6 +109,7 @@ impl Memory {
     }
 
     /// Checks each import's binding against its declaration and its uses, and against the others.
+    #[allow(clippy::mutable_key_type, reason = "wgpu's handles hash by identity")]
     pub fn check(&self, frozen: &Frozen, imports: &[Physical]) -> Result<()> {
         let own = frozen
             .schedule

@@ -115,7 +115,7 @@ impl<P> Plan<P> {
         Ok(())
     }
 
-    fn reach<'a, R>(&'a self, id: ResourceId, kind: fn(&Physical) -> Option<&R>) -> Result<&'a R> {
+    fn reach<R>(&self, id: ResourceId, kind: fn(&Physical) -> Option<&R>) -> Result<&R> {
         let resource = self.frozen.resource(id);
         if !resource.storage.is_result() {
             return Err(unreachable(&resource.label));

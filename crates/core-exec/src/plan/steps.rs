@@ -58,6 +58,7 @@ impl Recipe {
 }
 
 impl Steps {
+    #[allow(clippy::mutable_key_type, reason = "wgpu's handles hash by identity")]
     pub fn new<'a>(frozen: &'a Frozen, memory: &Memory, constants: &mut Layout<'a>) -> Result<Self> {
         let (mut steps, mut recipes) = (Vec::with_capacity(frozen.schedule.order().len()), Vec::new());
         let mut positions = FxHashMap::default();

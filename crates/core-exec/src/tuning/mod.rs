@@ -4,10 +4,7 @@ mod autotuner;
 #[cfg(feature = "serde")]
 mod profile;
 
-use std::sync::Arc;
-
 pub use autotuner::{Autotuner, Choice, ChoiceReason, Measurement};
-use gpu_core_graph::Operation;
 
 use crate::{Builder, Error, Result};
 
@@ -34,13 +31,7 @@ impl Builder {
             (u32::MAX, None) => supported[0],
             (forced, _) => supported[forced as usize % supported.len()],
         };
-        let parent = self.operation.take();
-        self.operation = Some(Arc::new(Operation {
-            name: operation.into(),
-            variant: Some(variant.into()),
-            size: Some(size),
-            parent,
-        }));
+        self.enter_operation(operation, Some(variant), Some(size));
         Ok(variant)
     }
 }
