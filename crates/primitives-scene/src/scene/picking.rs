@@ -178,7 +178,7 @@ impl Contributor for PixelPick {
 
     fn contribute(self, graph: &mut Builder) -> Result<Param<Pick>> {
         for (coordinate, side) in self.position.into_iter().zip(self.target.size) {
-            graph.count_of(Len::counted(coordinate, side - 1))?;
+            graph.check_at_most(coordinate, side - 1, "pixels", "pick inside the target")?;
         }
         let ([x, y], size) =
             (self.position.map(|coordinate| coordinate.row().erase()), graph.literal([1u32; 2]));

@@ -1,7 +1,7 @@
 use gpu_primitives_scene::*;
-use gpu_testkit::{Harness, Shape, assert_same, fastest, random_f32, random_u32, rules};
+use gpu_testkit::{Harness, Shape, assert_same, fastest, random_f32, random_u32};
 
-use crate::{assert_refused, expect_list, reference, table_rules};
+use crate::{assert_refused, expect_list, reference, streaming_rules, table_rules};
 
 const SIZE: [u32; 3] = [5, 4, 6];
 
@@ -31,7 +31,7 @@ fn lengths(lists: &[Vec<u32>]) -> impl Iterator<Item = u32> {
 
 #[test]
 fn binning_and_aggregation_follow_the_rules() {
-    rules::check(|trial| {
+    streaming_rules().check(|trial| {
         let (points, host) = trial.column(point::<3>);
         let (mask, host_mask) = trial.column(|random| random & 5);
         let (weights, host_weights) =

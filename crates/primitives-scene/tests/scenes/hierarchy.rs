@@ -1,13 +1,13 @@
 use gpu_primitives_scene::*;
-use gpu_testkit::{Harness, Shape, assert_same, fastest, random_word, rules};
+use gpu_testkit::{Harness, Shape, assert_same, fastest, random_word, rules::Rules};
 
-use crate::{assert_refused, reference, table_rules};
+use crate::{assert_refused, reference, streaming_rules, table_rules};
 
 const HEIGHTS: RowHeights = RowHeights { expanded_child: 7, collapsed_child: 2, collapsed_parent: 3 };
 
 #[test]
 fn layout_follows_the_rules() {
-    rules::check(|trial| {
+    streaming_rules().check(|trial| {
         let (children, host) = trial.column(|random| random & 8);
         let host_parents: Vec<_> = trial.random(40).iter().map(|random| random & 3).collect();
         let mut families: Vec<_> =
@@ -74,7 +74,7 @@ fn ancestors_are_found_at_exactly_the_depth_allowed() {
 
 #[test]
 fn traversal_follows_the_rules() {
-    table_rules().check(|trial| {
+    Rules::new().most_rows(3001).random_access().check(|trial| {
         let n = trial.capacity();
         let (starts, host_starts) =
             trial.column(|random| if random % 100 == 0 { random % n } else { random });

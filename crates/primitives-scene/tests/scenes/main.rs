@@ -10,9 +10,14 @@ mod selection;
 use gpu_primitives_scene::{Capabilities, Graph, List, Result};
 use gpu_testkit::rules::{Rules, Trial};
 
-/// For operations that access an operand at random. The streaming steps within them have tests of their own.
+/// For operations made of maps and of primitives that have tests of their own.
+fn streaming_rules() -> Rules {
+    Rules::new().composed()
+}
+
+/// The same, for those that access an operand at random.
 fn table_rules() -> Rules {
-    Rules::new().most_rows(3001).random_access()
+    streaming_rules().most_rows(3001).random_access()
 }
 
 #[track_caller]

@@ -2,7 +2,7 @@ use glam::{Mat4, Vec3};
 use gpu_primitives_scene::*;
 use gpu_testkit::{Harness, Shape, assert_same, fastest, random_f32, rules};
 
-use crate::{assert_refused, expect_list, reference, table_rules};
+use crate::{assert_refused, expect_list, reference, streaming_rules, table_rules};
 
 /// The cube from −4 to 4, open on one side.
 const CUBE: Frustum = Frustum {
@@ -28,7 +28,7 @@ fn lengths(lists: &[Vec<u32>]) -> Vec<u32> {
 
 #[test]
 fn visibility_follows_the_rules() {
-    rules::check(|trial| {
+    streaming_rules().check(|trial| {
         let (spheres, host) = trial.column(sphere);
         let (chosen, host_chosen) = trial.column(|random| random & 0x30);
         let (list, mask) =
@@ -82,7 +82,7 @@ fn boxes_are_culled_as_their_corners_say_and_planes_come_from_a_matrix() {
 
 #[test]
 fn text_selection_follows_the_rules() {
-    rules::check(|trial| {
+    streaming_rules().check(|trial| {
         let (rows, host) = trial.column(|random| random % 60);
         let (records, host_records) = trial.column(|random| [random, !random]);
         let host_flags: Vec<_> = trial.random(50).iter().map(|random| random & 2).collect();
@@ -202,7 +202,7 @@ fn chunked_scatter_follows_the_rules() {
 
 #[test]
 fn virtual_geometry_follows_the_rules() {
-    rules::check(|trial| {
+    streaming_rules().check(|trial| {
         let n = trial.capacity();
         let mut levels = vec![0, n.min(6), n.min(n / 10 + 6), n.min(n / 3 + 6), n];
         levels.dedup();
