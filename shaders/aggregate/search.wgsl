@@ -53,6 +53,7 @@ fn search(segment: Segment, task: u32) -> u32 {
     let first = segment.first_query + task * TASK_QUERIES;
     let end = min(first + TASK_QUERIES, segment.first_query + segment.queries);
     let end_value = segment.first_value + segment.values;
+    var opening = 0u;
     var previous = 0u;
     var found = 0u;
     var has_found = false;
@@ -64,7 +65,7 @@ fn search(segment: Segment, task: u32) -> u32 {
             continue;
         }
         let key = key_of(bits);
-        if !has_found { previous = key_before(segment.first_query, first); }
+        if !has_found { opening = key; }
         if key < previous { faults |= DESCENDING_QUERY; }
         // Once the queries have gone back, they are unlikely to be close together.
         if has_found && (faults & DESCENDING_QUERY) == 0u {
@@ -76,6 +77,7 @@ fn search(segment: Segment, task: u32) -> u32 {
         previous = key;
         has_found = true;
     }
+    if has_found && opening < key_before(segment.first_query, first) { faults |= DESCENDING_QUERY; }
     return faults;
 }
 

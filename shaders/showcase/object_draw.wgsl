@@ -1,4 +1,7 @@
 // Draws the ball inside each record's box. A vertex's number is its level of detail, and then its corner.
+//
+// Plain wgpu takes this and the included file end to end, so the include hides in a comment.
+// {% include "showcase/picked.wgsl" %}
 struct Record {
     id: u32,
     flags: u32,
@@ -13,17 +16,6 @@ struct Record {
 @group(0) @binding(0) var<storage> records: array<Record>;
 @group(0) @binding(1) var<storage> view_projection: mat4x4f;
 
-struct Corner {
-    @builtin(position) clip: vec4f,
-    @location(0) color: vec3f,
-    @location(1) @interpolate(flat) pick: vec2i,
-}
-
-struct Fragment {
-    @location(0) color: vec4f,
-    @location(1) pick: vec2i,
-}
-
 @vertex
 fn place(@builtin(vertex_index) vertex: u32, @builtin(instance_index) slot: u32) -> Corner {
     let level = vertex >> 16u;
@@ -37,9 +29,4 @@ fn place(@builtin(vertex_index) vertex: u32, @builtin(instance_index) slot: u32)
     let tint = array(vec3f(0.35, 0.5, 0.85), vec3f(0.4, 0.8, 0.55), vec3f(0.95, 0.65, 0.3))[level];
     let light = 0.6 + 0.4 * dot(normal, vec3f(0.5, 0.8, 0.33));
     return Corner(view_projection * vec4f(position, 1.0), tint * light, vec2i(i32(record.id), -1));
-}
-
-@fragment
-fn shade(corner: Corner) -> Fragment {
-    return Fragment(vec4f(corner.color, 1.0), corner.pick);
 }

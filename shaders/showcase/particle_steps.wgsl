@@ -20,16 +20,17 @@ fn is_alive(own: Particle, frame: u32) -> bool {
     return frame <= own.last_frame;
 }
 
-fn advance(own: Particle, radius: f32, time_step: f32) -> Particle {
+fn advance(own: Particle, radius: f32, push: f32, time_step: f32) -> Particle {
     var force = vec2f(0.0, -2.0) - 0.5 * own.velocity;
     {% call(other) each_neighbour("grid()", "offsets", "ids", "own.position", "radius") %}
         let away = (own.position - load_others({{ other }}).position) / radius;
-        force += 40.0 * away * max(1.0 - length(away), 0.0);
+        force += push * away * max(1.0 - length(away), 0.0);
     {% endcall %}
     var next = own;
     let velocity = own.velocity + time_step * force;
     let free = own.position + time_step * velocity;
-    next.position = saturate(free);
-    next.velocity = velocity + (next.position - free) / time_step;
+    // The walls are mirrors that take most of the speed.
+    next.position = saturate(2.0 * saturate(free) - free);
+    next.velocity = select(-0.2 * velocity, velocity, free == saturate(free));
     return next;
 }

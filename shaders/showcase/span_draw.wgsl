@@ -1,5 +1,6 @@
 // Draws the listed spans, at least a pixel wide. Highlighted ones are in front, and then the earlier ones.
 {% include "showcase/span.wgsl" %}
+{% include "showcase/picked.wgsl" %}
 {{ table("visible", "u32") }}
 {{ table("spans", "Span") }}
 {{ table("tops", "u32") }}
@@ -7,17 +8,6 @@
 {{ param("lines", "u32") }}
 {{ param("window", "vec2f") }}
 {{ param("size", "vec2u") }}
-
-struct Corner {
-    @builtin(position) clip: vec4f,
-    @location(0) color: vec3f,
-    @location(1) @interpolate(flat) pick: vec2i,
-}
-
-struct Fragment {
-    @location(0) color: vec4f,
-    @location(1) pick: vec2i,
-}
 
 @vertex
 fn place(@builtin(vertex_index) vertex: u32, @builtin(instance_index) instance: u32) -> Corner {
@@ -34,9 +24,4 @@ fn place(@builtin(vertex_index) vertex: u32, @builtin(instance_index) instance: 
     let color = select(vec3f(0.2, 0.3, 0.45) + vec3f(0.15, 0.3, 0.3) * shade, vec3f(1.0, 0.75, 0.1), is_lit);
     let clip = (2.0 * corner / pixels - 1.0) * vec2f(1.0, -1.0);
     return Corner(vec4f(clip, select(0.5, 0.25, is_lit), 1.0), color, vec2i(vec2u(span.id, span.thread)));
-}
-
-@fragment
-fn shade(corner: Corner) -> Fragment {
-    return Fragment(vec4f(corner.color, 1.0), corner.pick);
 }

@@ -30,8 +30,14 @@ struct Arguments {
 
 fn run(Arguments { out, rate, frames, substeps }: Arguments) -> Result<()> {
     let (gpu, lifetime) = (Context::request_blocking()?, 200);
-    let settings =
-        Settings { capacity: rate * lifetime, rate, lifetime, substeps, radius: 0.08 / (rate as f32).sqrt() };
+    let settings = Settings {
+        capacity: rate * lifetime,
+        rate,
+        lifetime,
+        substeps,
+        push: 25.0 * substeps as f32,
+        radius: 0.08 / (rate as f32).sqrt(),
+    };
     let mut graph = Graph::new(&gpu, "particles");
     let particles = simulation::declare(&mut graph, settings)?;
     let picture = simulation::draw(&mut graph, particles, settings.radius)?;

@@ -26,6 +26,8 @@ pub struct Settings {
     pub substeps: u32,
     /// How near two must be to push each other.
     pub radius: f32,
+    /// How hard they do.
+    pub push: f32,
 }
 
 impl Settings {
@@ -40,7 +42,7 @@ fn step<'a, T: Row>(graph: &'a mut Builder, entry: &'a str) -> Map<'a, T> {
 
 /// Declares deaths, births and motion, and returns the live particles. Each encoding is given its frame number.
 pub fn declare(graph: &mut Graph<u32>, settings: Settings) -> Result<Rows<Particle>> {
-    let Settings { capacity, rate, lifetime, substeps, radius } = settings;
+    let Settings { capacity, rate, lifetime, substeps, radius, push } = settings;
     let frame = graph.uniform("frame", |frame| *frame);
     let (state, count) =
         (graph.persistent::<Particle>("particles", capacity)?, graph.persistent::<u32>("count", 1)?);
@@ -68,6 +70,7 @@ pub fn declare(graph: &mut Graph<u32>, settings: Settings) -> Result<Rows<Partic
             .bind("offsets", index.offsets)
             .bind("ids", index.ids.rows)
             .bind("radius", radius)
+            .bind("push", push)
             .bind("time_step", settings.time_step())
             .store()?;
         Ok(())

@@ -8,6 +8,11 @@ use gpu_testkit::random_word;
 /// The picture's width and height.
 pub const SIZE: [u32; 2] = [960, 540];
 
+const DRAW: &str = concat!(
+    include_str!("../../../shaders/showcase/object_draw.wgsl"),
+    include_str!("../../../shaders/showcase/picked.wgsl")
+);
+
 /// The objects. Each owns a command slot, which passes to its replacement.
 pub struct World {
     pub scene: Scene,
@@ -120,8 +125,7 @@ fn draw(
     matrix: Rows<Mat4>,
     commands: Rows<Draw>,
 ) -> Result<()> {
-    let (device, source) =
-        (graph.context().device().clone(), include_str!("../../../shaders/showcase/object_draw.wgsl"));
+    let (device, source) = (graph.context().device().clone(), DRAW);
     let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
         label: None,
         source: wgpu::ShaderSource::Wgsl(source.into()),

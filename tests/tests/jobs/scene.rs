@@ -79,7 +79,8 @@ fn the_scene_draws_and_picks_what_the_cpu_finds_as_objects_come_and_go() {
 
 #[test]
 fn particles_are_born_move_and_die_as_on_the_cpu() {
-    let settings = simulation::Settings { capacity: 250, rate: 50, lifetime: 8, substeps: 2, radius: 0.02 };
+    let settings =
+        simulation::Settings { capacity: 250, rate: 50, lifetime: 8, substeps: 2, radius: 0.02, push: 40.0 };
     let mut test = Harness::with_parameters(fastest());
     let particles = simulation::declare(&mut test, settings).unwrap();
     let picture = simulation::draw(&mut test, particles, settings.radius).unwrap();
@@ -104,7 +105,8 @@ fn particles_are_born_move_and_die_as_on_the_cpu() {
             let others = want.clone();
             for (position, velocity, ..) in &mut want {
                 let aways = others.iter().map(|other| (*position - other.0) / settings.radius);
-                let push: Vec2 = aways.map(|away| 40.0 * away * (1.0 - away.length()).max(0.0)).sum();
+                let push: Vec2 =
+                    aways.map(|away| settings.push * away * (1.0 - away.length()).max(0.0)).sum();
                 *velocity += step * (Vec2::new(0.0, -2.0) - 0.5 * *velocity + push);
                 *position += step * *velocity;
             }

@@ -2,7 +2,7 @@
 
 use gpu_primitives::{Builder, Contributor, Param, Result, Rows, Scan};
 
-use crate::steps::{function, given, row_count};
+use crate::steps::{delivered, function, given, row_count};
 
 /// The heights of a [`HierarchyLayout`], in any unit. All are 1 by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +108,6 @@ impl Contributor for HierarchyLayout {
         graph.common_len([(name, expected.into()), (name, operand.len())])?;
         graph
             .check_disjoint(&[self.parents, self.children, operand].map(Rows::erase), &given(self.output))?;
-        let heights = graph.output("heights", self.output[0], self.children)?;
         let offsets = graph.output("offsets", self.output[1], self.children)?;
 
         let RowHeights { expanded_child, collapsed_child, collapsed_parent } = self.heights;
@@ -118,7 +117,12 @@ impl Contributor for HierarchyLayout {
             Families::Equal(each) => map.bind("each", each),
             Families::Offsets(offsets) => map.bind("offsets", offsets),
         };
-        map.bind("parents", self.parents).bind("is_expanded", self.children).store_in(heights)?;
+        let heights = map.bind("parents", self.parents).bind("is_expanded", self.children).lazy()?;
+        // A search for the parent is too much work to unroll in the scan.
+        let heights = match (self.output[0], self.families) {
+            (None, Families::Offsets(_)) => graph.store(heights)?,
+            (output, _) => delivered(graph, heights, output)?,
+        };
         Ok(LaidOut { heights, offsets, total: graph.add(Scan::sum(heights).output(offsets))?.total })
     }
 }

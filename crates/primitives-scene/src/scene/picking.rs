@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use gpu_primitives::{
     Builder, Compaction, Contributor, Depth, Gather, Layout, Len, List, Param, Render, Result, Rows,
-    RunLengthEncode, Shader, Sort, Target, Texture, TextureInfo, Usage, Values,
+    RunLengthEncode, Shader, Sort, Target, Texture, TextureInfo,
     wgpu::{self, TextureFormat},
 };
 
@@ -186,21 +186,8 @@ impl Contributor for PixelPick {
             graph.zip(&[x, y, size.row().erase()]).and_then(|pixel| self.target.clip(graph, pixel))?;
         let pick = self.target.read(graph, rectangle, 1.into(), false)?;
         if let Some(staging) = self.staging {
-            let staging = graph.slice(staging.without_count(), ..2)?;
-            let staging = graph.view::<Pick, _>(staging, Layout::new(1))?;
-            let copy = graph.raw("stage").uses(pick, Usage::CopySource).uses(staging, Usage::CopyDestination);
-            copy.copy(move |resources| {
-                let (from, to) = (resources.buffer(pick)?, resources.buffer(staging)?);
-                Ok(move |encoder: &mut wgpu::CommandEncoder, _: &Values| {
-                    encoder.copy_buffer_to_buffer(
-                        &from.buffer,
-                        from.offset_bytes,
-                        &to.buffer,
-                        to.offset_bytes,
-                        8,
-                    );
-                })
-            })?;
+            let staging = graph.view(staging.without_count(), Layout::new(1))?;
+            graph.transfer(pick, staging)?;
         }
         Ok(pick.first())
     }

@@ -2,7 +2,7 @@
 
 use gpu_core_exec::{Builder, Contributor, Len, Result, Rows};
 
-use super::{derived_len, function, shader};
+use super::{derived_len, function};
 use crate::{List, Operator, Scan};
 
 /// The entries between two marks: see `aggregate/expand.wgsl`.
@@ -71,7 +71,7 @@ impl Contributor for Expand {
 
     fn contribute(self, graph: &mut Builder) -> Result<Expanded> {
         graph.check_disjoint(&[self.counts.erase()], self.output.map(Rows::erase).as_slice())?;
-        let scanned = graph.add(Scan::new(self.counts, Operator::wgsl(shader("counts"), 0).commutative()))?;
+        let scanned = graph.add(Scan::new(self.counts, Operator::saturating_sum()))?;
         let (offsets, len) = (scanned.rows, Len::counted(scanned.total, self.capacity));
         let mut marks = None;
         if self.capacity > UNMARKED_ENTRIES {
