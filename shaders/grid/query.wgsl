@@ -32,10 +32,10 @@ fn strips(span: Span) -> u32 {
 
 // At most the distance from `centre` to a bin, in radii, and at most 2. Quarters cannot overflow.
 fn gap_to_bin(centre: f32, radius: f32, lo: f32, hi: f32, bin: u32, n: u32) -> f32 {
-    let edges = (0.25 * hi - 0.25 * lo) * (vec2f(vec2u(bin, bin + 1u)) / f32(n));
-    let own = 0.25 * centre - 0.25 * lo;
-    let gap = max(edges.x - own, own - edges.y) - 0x1p-19f * max(edges.y, abs(own)) - 0x1p-124f;
-    let unit = max(0.25 * radius, 0x1p-120f);
+    let edges = (shrunk(hi, 2u) - shrunk(lo, 2u)) * (vec2f(vec2u(bin, bin + 1u)) / f32(n));
+    let own = shrunk(centre, 2u) - shrunk(lo, 2u);
+    let gap = max(edges.x - own, own - edges.y) - 0x1p-19f * max(edges.y, abs(own)) - 0x1p-123f;
+    let unit = max(shrunk(radius, 2u), 0x1p-120f);
     return clamp(gap, 0.0, 2.0 * unit) / unit;
 }
 

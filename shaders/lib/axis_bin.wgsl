@@ -28,11 +28,18 @@ fn is_within(value: f32, lo: f32, hi: f32) -> bool {
     return is_interval(lo, hi) & (float_rank(lo) <= float_rank(value)) & (float_rank(value) <= float_rank(hi));
 }
 
+// `value / 2^halvings`, or 0 if that is subnormal. With a multiplication, a compiler may
+// move the factor out of a difference of two of these, which then overflows.
+fn shrunk(value: f32, halvings: u32) -> f32 {
+    let bits = bitcast<u32>(value);
+    return bitcast<f32>(select(0u, bits - (halvings << 23u), (bits & 0x7FFFFFFFu) >= ((halvings + 1u) << 23u)));
+}
+
 // `value` times a power of two at which numbers up to the rank `largest` neither overflow nor vanish.
 fn rescaled(value: f32, largest: i32) -> f32 {
     let rank = float_rank(value);
     let enlarged = select(value * 0x1p64f, f32(rank) * 0x1p-85f, abs(rank) < 0x800000);
-    return select(value * select(1.0, 0x1p-65f, largest >= (190 << 23u)), enlarged, largest < (64 << 23u));
+    return select(shrunk(value, select(0u, 65u, largest >= (190 << 23u))), enlarged, largest < (64 << 23u));
 }
 
 // The bin of `value`, or NO_BIN if it is not finite, is outside, or the bounds are no interval.

@@ -1,7 +1,7 @@
 //! Steps that several operations share.
 
 use gpu_primitives::{
-    Binding, Builder, Histogram, Len, MAX_ROWS, Map, Param, Result, Row, Rows, Scan, Shader, Sort,
+    Binding, Builder, Histogram, MAX_ROWS, Map, Param, Result, Row, Rows, Scan, Shader, Sort,
 };
 
 /// Starts a map of the function `entry` of a bundled file.
@@ -47,16 +47,6 @@ pub(crate) fn delivered<T: Row>(
     let Some(output) = output else { return Ok(rows) };
     let output = graph.output("output", Some(output), rows)?;
     graph.copy(rows, output)
-}
-
-/// `rows` with the count of `len`, if it has one.
-pub(crate) fn with_len<T>(rows: Rows<T>, len: Len) -> Rows<T> {
-    len.count().map_or(rows, |count| rows.with_count(count))
-}
-
-/// `rows`, stored if two kernels could round them differently.
-pub(crate) fn settled<T>(graph: &mut Builder, rows: Rows<T>) -> Result<Rows<T>> {
-    if graph.is_computed(rows)? { graph.store(rows) } else { Ok(rows) }
 }
 
 /// Refuses rows that have a count, and returns their number.

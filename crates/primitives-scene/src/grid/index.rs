@@ -5,7 +5,7 @@ use gpu_primitives::{Any, Builder, Contributor, List, Param, Result, Rows};
 use super::SpatialGrid;
 use crate::{
     Ids,
-    steps::{Buckets, Room, delivered, given, room_methods, with_len},
+    steps::{Buckets, Room, delivered, given, room_methods},
 };
 
 /// Groups the ids of points by cell, in row order within each. It is rebuilt in full at each encoding.
@@ -103,7 +103,7 @@ impl<const D: usize> Contributor for GridIndex<D> {
         let (cells, ids) = (self.grid.cells(graph, self.points)?, self.ids.rows(graph, self.points.len())?);
         let inputs = given([Some(self.points.erase()), Some(ids.erase()), self.grid.resident_bounds()]);
         graph.check_disjoint(&inputs, &given([self.room.given(), self.offsets]))?;
-        let cells = with_len(cells, ids.len());
+        let cells = cells.counted_like(ids.len());
         let buckets = Buckets::new(graph, cells, ids, self.grid.cell_count(graph)?)?;
         let offsets = delivered(graph, buckets.offsets, self.offsets)?;
         let mut ids = graph.slice(buckets.values, ..self.room.capacity().min(ids.capacity()))?;

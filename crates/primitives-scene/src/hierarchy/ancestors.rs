@@ -2,7 +2,7 @@
 
 use gpu_primitives::{Binding, Builder, Contributor, INVALID, Param, Result, Rows};
 
-use crate::steps::{function, given, settled};
+use crate::steps::{function, given};
 
 /// Up to this depth, one dispatch walks all the way.
 const WALKED_DEPTH: u32 = 32;
@@ -79,7 +79,7 @@ impl Contributor for AncestorProjection {
         graph.common_len([("parents", self.parents.len()), ("visibility", self.visibility.len())])?;
         let inputs = given([Some(self.parents), Some(self.visibility), self.tag.map(Param::row)]);
         graph.check_disjoint(&inputs, &given([self.output]))?;
-        let visibility = settled(graph, self.visibility)?;
+        let visibility = graph.settle(self.visibility)?;
         let mut links = (function::<[u32; 2]>(graph, "hierarchy/ancestors", "first_link"))
             .bind("parent", self.parents)
             .bind("visibility", visibility)

@@ -245,7 +245,7 @@ impl<'a> Search<'a> {
             (self.kernel(graph, entry, "hierarchy/hop.wgsl").entry(entry).define("THREADS", threads))
                 .bind("first_hop", first)
                 .bind("end_hop", end)
-                .bind("depth", depth.map_or(Binding::from(max_depth), Binding::from))
+                .bind("depth", Binding::or(depth, max_depth))
                 .workgroups(groups, 1, 1)
                 .dispatch()?;
             first = end;

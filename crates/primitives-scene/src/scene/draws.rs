@@ -101,8 +101,7 @@ impl<C: DrawCommand> Contributor for SceneDrawGeneration<C> {
         graph.check_disjoint(&given([Some(flags), Some(command_slots), self.visibility]), &columns)?;
         let requests =
             function::<u32>(graph, "scene/draws", "request").bind("flags", flags).bind("slot", command_slots);
-        let requests =
-            requests.bind("is_visible", self.visibility.map_or(Binding::from(1u32), Binding::from)).lazy()?;
+        let requests = requests.bind("is_visible", Binding::or(self.visibility, 1u32)).lazy()?;
 
         let (winners, totals) =
             (graph.transient("winners", columns[0].capacity())?, graph.transient("totals", 2)?);

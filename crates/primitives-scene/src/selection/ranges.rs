@@ -5,7 +5,7 @@ use gpu_primitives::{
     SegmentedReduction,
 };
 
-use crate::steps::{Room, fixed_len, function, given, mark, room_methods, row_count, with_len, word_map};
+use crate::steps::{Room, fixed_len, function, given, mark, room_methods, row_count, word_map};
 
 /// A table of disjoint ranges of rows, and the ids of those that are active.
 ///
@@ -197,7 +197,7 @@ impl Table {
     fn new(graph: &mut Builder, ranges: Ranges, flags: &[Rows], outputs: &[Rows]) -> Result<Self> {
         let Ranges { firsts, lengths, active } = ranges;
         let len = graph.common_len([("firsts", firsts.len()), ("lengths", lengths.len())])?;
-        let len = fixed_len(graph, "firsts", with_len(firsts, len.unwrap_or(firsts.len())))?;
+        let len = fixed_len(graph, "firsts", firsts.counted_like(len.unwrap_or(firsts.len())))?;
         graph.check_disjoint(&[flags, &[firsts, lengths, active].map(Rows::erase)].concat(), outputs)?;
         let is_active = graph.transient("is active", len)?;
         mark(graph, active, 1u32, is_active)?;

@@ -2,7 +2,7 @@
 
 use gpu_primitives::{Builder, Compaction, Contributor, List, Result, Row, Rows};
 
-use crate::steps::{Room, given, lookup, room_methods, settled};
+use crate::steps::{Room, given, lookup, room_methods};
 
 /// Lists, in order, the numbers of the glyphs whose source row is in range and flagged. By default all fit.
 ///
@@ -67,7 +67,7 @@ impl<T: Row> Contributor for TextSelection<T> {
             self.records.map(|(records, output)| (records.erase(), output.erase())).unzip();
         let inputs = given([Some(self.glyph_rows.erase()), Some(self.row_flags.erase()), records]);
         graph.check_disjoint(&inputs, &given([self.room.given().map(Rows::erase), output]))?;
-        let row_flags = settled(graph, self.row_flags)?;
+        let row_flags = graph.settle(self.row_flags)?;
         let (flags, list) = (lookup(graph, row_flags, self.glyph_rows, 0u32)?, self.room.rows(graph)?);
         let glyphs = graph.add(Compaction::indices(flags).output(list))?;
         let Some((records, output)) = self.records else {

@@ -127,7 +127,7 @@ impl<T: Number> Contributor for Histogram<T> {
         graph.common_len([("values", self.values.len())].into_iter().chain(mask_len))?;
         let mut inputs: Vec<_> =
             [self.values.erase()].into_iter().chain(self.mask.map(Rows::erase)).collect();
-        let mask = self.mask.map_or(Binding::from(1u32), Binding::from);
+        let mask = Binding::or(self.mask, 1u32);
         let (indices, bins) = match self.bins {
             Bins::Numbered(0) | Bins::Equal(0, _) => return Err(graph.invalid("bins", "must be at least 1")),
             Bins::Numbered(bins) => {
@@ -191,9 +191,7 @@ fn equal_bins<T: Number>(
         Domain::Param(bounds) => bounds,
         Domain::Auto => {
             // A second evaluation might round past the extent of the first.
-            if graph.is_computed(values)? {
-                values = graph.store(values)?;
-            }
+            values = graph.settle(values)?;
             graph.add(Reduction::extent(values))?.value
         }
     };

@@ -79,7 +79,7 @@ impl<T: Row> Contributor for RunLengthEncode<T> {
             )?;
             graph.check_disjoint(&[self.keys.erase()], &outputs)?;
         }
-        let source = if graph.is_computed(self.keys)? { graph.store(self.keys)? } else { self.keys };
+        let source = graph.settle(self.keys)?;
         let flags = function(graph, "runs", "starts_run").define("WORDS", T::format().words());
         let flags = flags.bind("keys", Window::new(source, 1, 0)).over(source).lazy()?;
         let flags = graph.cast(flags)?;
