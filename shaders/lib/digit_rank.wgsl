@@ -32,7 +32,8 @@ Sets `place#` to each row's place in the order of `digit`. Equal digits keep the
 `digit_start` and `digit_count` of the digit that is the thread's number. `rounds` is a multiple of 4.
 
 A counter belongs to one digit of 16 threads. Each adds its lane's bit, and 1 to a count in the top
-bits. The difference that a round made is then the set of lanes that share the digit.
+bits. The difference that a round made is then the set of lanes that share the digit. What the
+atomic returns is used only because that avoids the test described at `varying_one`.
 #}
 {% macro rank_stably(threads, items, radix, digit, rounds=none) %}
 {% set blocks = threads // 16 %}
@@ -49,7 +50,7 @@ var settled = 0u;
         earlier = atomicLoad(&wg_words[counter]);
         workgroupBarrier(); // the last round's sums have been read
     }
-    " ~ ("settled |= " if option("X", [0]) % 2 == 1 else "") ~ "atomicAdd(&wg_words[counter], lane_bit | (1u << 22u));
+    settled |= atomicAdd(&wg_words[counter], lane_bit | (1u << 22u));
     workgroupBarrier(); // this round's are complete
     place# = (counter << 16u) + (earlier >> 22u) + countOneBits((atomicLoad(&wg_words[counter]) - earlier) & (lane_bit - 1u));
     settled |= place#;
@@ -83,7 +84,7 @@ if thread < {{ radix }}u { atomicStore(&wg_words[thread], 0u); }
 if thread == 0u { atomicStore(&wg_words[{{ radix }}], 0u); }
 workgroupBarrier();
 forget(0u);
-let one = {{ "1u + thread * hidden_zero" if option("X", [0]) % 2 == 1 else "1u" }};
+let one = varying_one();
 {{ each(items, "let digit = " ~ digit ~ "; place# = (digit << 16u) + atomicAdd(&wg_words[digit], one);") }}
 {{ settle(items) }}
 workgroupBarrier(); // the counts are complete

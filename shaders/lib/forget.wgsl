@@ -21,3 +21,8 @@ fn hidden(value: u32) -> u32 {
 fn forget(finished: u32) {
     thread = hidden(thread) + finished * hidden_zero;
 }
+
+// 1. If all lanes add the same to an atomic, NVIDIA's compiler first tests whether they share its address.
+fn varying_one() -> u32 {
+    return 1u + thread * hidden_zero;
+}

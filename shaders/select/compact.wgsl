@@ -67,7 +67,7 @@ fn place_runs() {
     workgroupBarrier(); // every thread's flags are stored
     var flags = 0u;
     {% for k in range(32) %}
-    flags |= (wg_kept[thread / 32u][{{ k }}] << (31u - thread % 32u) >> {{ 31 - k }}u) & {{ 2 ** k }}u;
+    flags |= ((wg_kept[thread / 32u][{{ k }}] << (31u - thread % 32u)) >> {{ 31 - k }}u) & {{ 2 ** k }}u;
     {% endfor %}
     let scanned = scan_threads(countOneBits(flags));
     wg_runs[thread / 32u][thread % 32u] = vec2u(flags, scanned.before);
@@ -101,22 +101,13 @@ fn no_value() -> u32 { return 0u; }
 fn start_value() -> u32 { return start(); }
 fn join(a: u32, b: u32) -> u32 { return a + b; }
 
-{% if option("X", [0]) == 1 %}
+// The total comes first, since later tiles wait for it.
 fn load_tile(tile: u32) -> u32 {
     load_rows(tile);
     return scan_threads(countOneBits(kept)).total;
 }
 
 fn prepare_tile() { place_runs(); }
-{% else %}
-fn load_tile(tile: u32) -> u32 {
-    load_rows(tile);
-    place_runs();
-    return tile_kept;
-}
-
-fn prepare_tile() {}
-{% endif %}
 
 {% include "lib/look_back.wgsl" %}
 {% else %}

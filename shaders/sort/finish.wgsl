@@ -14,8 +14,8 @@
 {% set KEY_WORDS = option("KEY_WORDS", [1, 2]) %}
 {% set SOURCE = option("SOURCE", ["runs", "listed", "either"]) %}
 {% set HAS_VALUES = option("HAS_VALUES", [true]) %}
-{% set UNROLLED = option("UNROLLED", [4]) %}
-{% set BY_NETWORK = option("BY_NETWORK", [KEY_WORDS == 1 and SOURCE == "either" and option("Y", [0]) < 2]) %}
+{% set UNROLLED = 4 %}
+{% set BY_NETWORK = option("BY_NETWORK", [KEY_WORDS == 1 and SOURCE == "either"]) %}
 {% set RADIX = 2 ** RADIX_BITS %}
 {% include "sort/workgroup.wgsl" %}
 {{ tile(option("JOB_ROWS", [1024])) }}
@@ -163,7 +163,7 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
         if is_in_place { return Key(); }
         {{ each("place# = " ~ striped_row ~ ";") }}
     } else {
-        let one = {{ "1u + thread * hidden_zero" if option("X", [0]) >= 2 else "1u" }};
+        let one = varying_one();
         // A row past the end takes a spare bin, which sends it to the last place. Only a full job uses that, and it has no such rows.
         {{ each("
             place# = SPARE_BIN << 16u;

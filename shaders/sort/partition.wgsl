@@ -84,7 +84,8 @@ fn list_buckets(chunk: Chunk, bucket_start: u32, bucket_size: u32) {
 
 {% set striped_row = "(thread + #u * THREADS)" %}
 {% set own_row = digits.stable_row(ITEMS ~ "u") if IS_STABLE else striped_row %}
-{% set AHEAD = option("Y", [0]) % 2 == 1 %}
+{% set AHEAD = option("AHEAD", [KEY_WORDS == 1]) %}
+// With AHEAD, the next tile's keys arrive during this one's work, since no other workgroup fits beside this.
 {% for k in range(ITEMS) %}var<private> next_key{{ k }}: Key; {% endfor %}
 
 fn load_ahead(first: u32) {

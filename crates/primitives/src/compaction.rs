@@ -2,7 +2,7 @@
 
 use gpu_core_exec::{Binding, Builder, Contributor, Kernel, Len, Result, Row, Rows, Shader};
 
-use crate::{List, Scan, look_back::FEW_ROWS, look_back_kernel};
+use crate::{List, Scan, look_back::FEW_ROWS, look_back_kernel, spans::Tile};
 
 /// A [`List`] of the flagged rows, in their order. A lazy flag is evaluated inside it, once for each row.
 ///
@@ -96,7 +96,7 @@ impl<T: Row> Contributor for Compaction<T> {
         let start = kept_count.map(|_| graph.count_of(output)).transpose()?;
         let required = graph.transient::<u32>("required", 1)?;
 
-        let start = start.map_or(Binding::from(0u32), Binding::from);
+        let start = Binding::or(start, 0u32);
         let operands =
             Operands { flags: self.flags, values, output: output.without_count().erase(), start, required };
         operands.compact(graph, len)?;
@@ -119,43 +119,34 @@ struct Operands {
 
 impl Operands {
     fn compact(&self, graph: &mut Builder, len: Len) -> Result<()> {
-        let words = self.values.format().words();
+        let (words, is_few) = (self.values.format().words(), len.capacity() <= FEW_ROWS);
         // A load under a branch waits alone, so plain narrow rows are loaded whether they are kept or not.
         let preloads = words <= 4 && !graph.is_computed(self.values)?;
-        // One pass saves reading the values twice, if the flags are made of them. Otherwise two are
-        // faster on many rows, since no workgroup waits.
-        let reads_values_twice = graph.overlaps(self.flags, self.values)?;
-        let is_few = len.capacity() <= FEW_ROWS;
-        let (threads, items) =
-            (graph.context().tuning("threads", 256), (graph.context().tuning("items", 16) / words).max(4));
-        let spans = graph.grid(
-            len,
-            threads * items,
-            graph.context().tuning("groups", 1 << 14),
-            &[self.flags.erase(), self.values],
-        )?;
+        let tile = |threads: u32, items: u32| Tile {
+            threads: threads.min(1 << graph.capabilities().max_threads().ilog2()),
+            items: (items / words).max(4),
+        };
+        // Each was the best of several shapes on an H100, at 2^20 or at 2^26 rows.
+        let many_threads = graph.context().tuning("compaction.threads", 1024);
+        let (single, double) = (if is_few { tile(512, 16) } else { tile(many_threads, 32) }, tile(256, 16));
+        let aligned = [self.flags.erase(), self.values];
+        let spans = graph.grid(len, double.rows(), 1 << 14, &aligned)?;
         // See `bits_row` in the shader.
-        let bit_words = (u64::from(len.capacity() / (threads * items)) + u64::from(spans.groups()) + 1)
-            * u64::from(threads);
-        let mut variants = [
-            ("single pass", true),
-            ("two passes", 4 * bit_words <= graph.capabilities().max_binding_bytes()),
-        ];
-        if !is_few && !reads_values_twice {
+        let bit_words =
+            u64::from(len.capacity() / double.rows() + spans.groups() + 1) * u64::from(double.threads);
+
+        // On many rows two passes are faster, since no workgroup waits, unless both would read the values.
+        let bits_fit = 4 * bit_words <= graph.capabilities().max_binding_bytes();
+        let mut variants = [("single pass", true), ("two passes", bits_fit)];
+        if !is_few && !graph.overlaps(self.flags, self.values)? {
             variants.reverse();
         }
-        let is_single = graph.choose(&format!("compaction of {words} words"), len.capacity(), &variants)?
-            == "single pass";
-
-        let (threads, items) = match (is_single, is_few) {
-            (true, false) => (graph.context().tuning("threads", 1024), (32 / words).max(4)),
-            (true, true) => (512, (16 / words).max(4)),
-            (false, _) => (threads, items),
-        };
-        let threads = threads.min(1 << graph.capabilities().max_threads().ilog2());
+        let operation = format!("compaction of {words} words");
+        let is_single = graph.choose(&operation, len.capacity(), &variants)? == "single pass";
+        let tile = if is_single { single } else { double };
         let shader = Shader::bundled("select/compact.wgsl");
         let dispatch = |kernel: Kernel, pass: &str| {
-            (kernel.define("THREADS", threads).define("ITEMS", items).define("PASS", pass))
+            (tile.define(kernel).define("PASS", pass))
                 .define("WORDS", words)
                 .define("PRELOAD", preloads)
                 .bind("flags", self.flags)
@@ -167,7 +158,7 @@ impl Operands {
                 .map(drop)
         };
         if is_single {
-            let grid = graph.grid(len, threads * items, u32::MAX, &[self.flags.erase(), self.values])?;
+            let grid = graph.grid(len, tile.rows(), u32::MAX, &aligned)?;
             return dispatch(look_back_kernel(graph, "scatter", shader, &grid)?, "single");
         }
         let bits = graph.transient::<u32>("bits", bit_words as u32)?;

@@ -166,7 +166,7 @@ impl<T: Row, R: Row> Contributor for Reduction<T, R> {
             0,
             if words <= 4 { Format::vector(Scalar::U32, words) } else { T::format() },
         )?;
-        let mask = self.mask.map_or(Binding::from(1u32), Binding::from);
+        let mask = Binding::or(self.mask, 1u32);
         let (filter, wgsl_type) = self.filter.unwrap_or(("counts_always", "u32"));
         let counts = item_map(graph, filter, wgsl_type)
             .bind("bits", self.filter.map(|_| bits))

@@ -128,9 +128,7 @@ impl<T: Row> Contributor for Scan<T> {
         if items.is_read_twice(graph, output)? {
             // Two kernels may round an expression differently. Only a float can absorb that.
             for column in columns.iter_mut().filter(|column| column.format() != f32::format()) {
-                if graph.is_computed(*column)? {
-                    *column = graph.store(*column)?;
-                }
+                *column = graph.settle(*column)?;
             }
             items.rows = graph.zip(&columns)?;
         }
@@ -147,14 +145,10 @@ fn single_pass(
     output: Rows,
     total: Rows,
 ) -> Result<()> {
-    let context = graph.context();
-    let threads = context.tuning("threads", 256);
+    // 256 × 48 was the best of a dozen shapes for 2^27 rows on an H100.
     let tile = match graph.capabilities().subgroup_sizes {
-        Some(_) => Tile {
-            threads,
-            items: context.tuning("items", if values.capacity() <= FEW_ROWS { 16 } else { 48 }),
-        },
-        None => Tile::fitting(graph, 1, threads, 15),
+        Some(_) => Tile { threads: 256, items: if values.capacity() <= FEW_ROWS { 16 } else { 48 } },
+        None => Tile::fitting(graph, 1, 256, 15),
     };
     let grid = graph.grid(values, tile.rows(), u32::MAX, &[values, output])?;
     let kernel = look_back_kernel(graph, "single pass", Shader::bundled("scan/single_pass.wgsl"), &grid)?;

@@ -9,6 +9,9 @@ use crate::operator::Monoid;
 /// Up to this many tiles, one workgroup is quicker than a second dispatch.
 const LONE_TILES: u32 = 2;
 
+/// More spans even out the last wave of workgroups, and this many totals still fit one tile.
+const MAX_SPANS: u32 = 4096;
+
 /// The shape of a tile of `scan/tile.wgsl`.
 #[derive(Clone, Copy)]
 pub(crate) struct Tile {
@@ -58,20 +61,16 @@ pub(crate) struct Items<'a> {
 
 impl Items<'_> {
     fn tile(&self, graph: &Builder) -> Tile {
-        let (words, context) = (self.rows.format().words(), graph.context());
+        // 1024 × 9 was the best of ten shapes for a sum of 2^27 rows on an H100.
         let (threads, items) = if self.is_unordered { (1024, 9) } else { (256, 15) };
-        Tile::fitting(
-            graph,
-            words,
-            context.tuning("spans.threads", threads),
-            context.tuning("spans.items", items) / words,
-        )
+        let words = self.rows.format().words();
+        Tile::fitting(graph, words, threads, items / words)
     }
 
     fn grid(&self, graph: &Builder, is_alone: bool, output: Option<Rows>) -> Result<Grid> {
         let tile_rows = self.tile(graph).rows();
         let is_alone = is_alone || self.rows.capacity() <= LONE_TILES * tile_rows;
-        let max_groups = if is_alone { 1 } else { graph.context().tuning("spans.groups", 4096) };
+        let max_groups = if is_alone { 1 } else { MAX_SPANS };
         graph.grid(self.rows, tile_rows, max_groups, &[self.rows, output.unwrap_or(self.rows)])
     }
 

@@ -41,33 +41,38 @@ pub(super) fn is_in_one_piece(graph: &Builder, rows: Rows) -> Result<bool> {
     Ok(graph.grid(rows.capacity(), u32::MAX, 1, &[rows])?.pieces() == 1)
 }
 
+/// Where jobs come from. A bucket may be in scratch or in the output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Input,
+    SegmentBuckets,
+    WholeBuckets,
+}
+
 /// One sort being added to a graph.
 pub(super) struct Passes {
     pub comparison: Comparison,
     pub shape: Shape,
     capacity: u32,
+    is_stable: bool,
+    /// Chunks grow once there would be more than this many.
     chunk_goal: u32,
     /// The width of each level's digit.
     digit_bits: Vec<u32>,
 }
 
 impl Passes {
-    pub fn new(graph: &Builder, comparison: Comparison, capacity: u32) -> Result<Self> {
+    pub fn new(graph: &Builder, comparison: Comparison, input: Columns) -> Result<Self> {
+        let capacity = input.keys.capacity();
         let (needed, limit) =
             (u64::from(capacity) * 4 * u64::from(comparison.words), graph.capabilities().max_binding_bytes());
         let advice = "sort fewer rows at a time, or request a larger `max_storage_buffer_binding_size`";
         graph.check_limit("keys", needed, limit, "bytes in one binding", advice)?;
-        let shape = Shape::new(graph);
-        let widest = shape.partition.radix_bits;
-        let mut digit_bits = vec![graph.context().tuning("b0", widest)];
-        while digit_bits.iter().sum::<u32>() < comparison.bits {
-            digit_bits.push(if digit_bits.len() == 1 {
-                graph.context().tuning("b1", widest)
-            } else {
-                widest
-            });
-        }
-        Ok(Self { comparison, shape, capacity, chunk_goal: graph.context().tuning("goal", 1024), digit_bits })
+        let is_stable = input.values.is_some() || !comparison.sees_all_bits();
+        let shape = Shape::new(graph, comparison.words, is_stable, capacity);
+        let (digit_bits, chunk_goal) =
+            (shape.digit_bits(comparison.bits, capacity), graph.context().tuning("sort.chunks", 512));
+        Ok(Self { comparison, shape, capacity, is_stable, chunk_goal, digit_bits })
     }
 
     /// The levels that the worst keys need. Those that the real keys do not need find no work.
@@ -126,12 +131,8 @@ impl Passes {
         job_rows: u32,
         max_groups: u32,
     ) -> Kernel<'a> {
-        let (pin, method) = (graph.context().tuning("x", 0), graph.context().tuning("y", 0));
-        let kernel = graph
-            .kernel(label, Shader::bundled(&format!("sort/{label}.wgsl")))
-            .define("JOB_ROWS", job_rows)
-            .define("X", pin)
-            .define("Y", method);
+        let kernel =
+            graph.kernel(label, Shader::bundled(&format!("sort/{label}.wgsl"))).define("JOB_ROWS", job_rows);
         group.define(self.comparison.bind(kernel)).over(self.capacity).max_groups(max_groups)
     }
 
@@ -143,11 +144,8 @@ impl Passes {
         from: Columns,
         to: Columns,
     ) -> Kernel<'a> {
-        let (unrolled, groups) =
-            (graph.context().tuning("unrolled", 4), graph.context().tuning("fg", 1 << 22));
-        (self.listed(graph, "finish", group, job_rows, groups / group.threads))
+        (self.listed(graph, "finish", group, job_rows, (1 << 22) / group.threads))
             .define("HAS_VALUES", from.values.is_some())
-            .define("UNROLLED", unrolled)
             .bind("keys", from.keys)
             .bind("values", from.values)
             .bind("sorted_keys", to.keys)
@@ -174,7 +172,7 @@ impl Passes {
             .map(drop)
     }
 
-    /// Sorts the `jobs`. With `or_in_place`, a job may be in `to` already.
+    /// Sorts the `jobs`.
     pub fn finish(
         &self,
         graph: &mut Builder,
@@ -182,11 +180,16 @@ impl Passes {
         from: Columns,
         to: Columns,
         jobs: Rows<u32>,
-        or_in_place: bool,
+        source: Source,
     ) -> Result<()> {
         let jobs = graph.view::<[u32; 2], _>(jobs, Layout::new(jobs.capacity() / 2))?;
         let kernel = self.finisher(graph, group, group.rows() / 2, from, to).bind("jobs", jobs);
-        kernel.define("SOURCE", if or_in_place { "either" } else { "listed" }).dispatch().map(drop)
+        // The network needs jobs whose keys differ in at most 27 bits, as 32 or more buckets do.
+        let by_network = source == Source::WholeBuckets
+            && self.comparison.words == 1
+            && self.capacity / group.rows() >= 64;
+        let kernel = kernel.define("SOURCE", if source == Source::Input { "listed" } else { "either" });
+        kernel.define("BY_NETWORK", by_network).dispatch().map(drop)
     }
 
     /// Sorts the `segments` of `input`, or with none all of it, into `output`.
@@ -211,6 +214,7 @@ impl Passes {
         let jobs_a_level = self.max_segments().saturating_mul(radix_bits + 1);
         let first_jobs = if segments.is_some() { jobs_a_level } else { 1 << radix_bits };
         let jobs = Self::job_list(graph, first_jobs + jobs_a_level * levels.saturating_sub(2))?;
+        let source = if segments.is_some() { Source::SegmentBuckets } else { Source::WholeBuckets };
         for level in 0..levels {
             let to = destination(level);
             let next = graph.scope("level", |graph| self.level(graph, input, to, segments, jobs, level))?;
@@ -219,7 +223,7 @@ impl Passes {
         if levels == 1 {
             return Ok(());
         }
-        self.finish(graph, self.shape.finish, scratch, output, jobs, true)
+        self.finish(graph, self.shape.finish, scratch, output, jobs, source)
     }
 
     /// Returns the next level's segments.
@@ -247,7 +251,8 @@ impl Passes {
         };
         let next = self.segment_list(graph)?;
         let job_rows = partition.rows() / 2;
-        let max_groups = graph.context().tuning("groups", 2048);
+        // Workgroups of a level with no work still take time to start.
+        let max_groups = 2 * self.chunk_goal;
 
         let kernel = self.listed(graph, "count", count, job_rows, max_groups);
         (self
@@ -258,8 +263,7 @@ impl Passes {
         .bind("jobs", is_first.then_some(jobs))
         .dispatch()?;
 
-        let is_scanned =
-            self.capacity / partition.rows() > graph.context().tuning("unscanned", MAX_UNSCANNED_CHUNKS);
+        let is_scanned = self.capacity / partition.rows() > MAX_UNSCANNED_CHUNKS;
         if is_scanned {
             let columns = graph.view::<[u32; 4], _>(counts, Layout::new(counts.capacity() / 4))?;
             let kernel =
@@ -275,7 +279,8 @@ impl Passes {
             .bind("counts", counts)
             .bind("differences", differences))
         .define("HAS_VALUES", from.values.is_some())
-        .define("IS_STABLE", from.values.is_some() || !self.comparison.sees_all_bits())
+        .define("IS_STABLE", self.is_stable)
+        .define("AHEAD", self.shape.loads_ahead)
         .define("IS_SCANNED", is_scanned)
         .bind("values", from.values)
         .bind("moved_keys", to.keys)

@@ -5,7 +5,7 @@ use gpu_core_exec::{Builder, Contributor, Result, Row, Rows, Shader};
 use super::{
     Sort, SortKey, SortPath, Sorted,
     key::Order,
-    passes::{Columns, Passes},
+    passes::{Columns, Passes, Source},
 };
 
 /// Applies a [`Sort`] to each of many ranges, with a number of dispatches that does not grow with theirs.
@@ -225,10 +225,8 @@ fn sort_ranges<K: SortKey>(
     ends: Rows<u32>,
 ) -> Result<()> {
     let (comparison, capacity) = (order.link::<K>(graph)?, input.keys.capacity());
-    let passes = Passes::new(graph, comparison, capacity)?;
-    if graph.is_computed(input.keys)? {
-        input.keys = graph.store(input.keys)?;
-    }
+    let passes = Passes::new(graph, comparison, input)?;
+    input.keys = graph.settle(input.keys)?;
     let (small, large) = (passes.shape.small, passes.shape.finish);
     // A listed job has more than 16 rows, or more than a small one.
     let small_jobs = Passes::job_list(graph, starts.capacity().min(capacity / 16))?;
@@ -256,9 +254,9 @@ fn sort_ranges<K: SortKey>(
         .bind("sorted_keys", output.keys)
         .bind("sorted_values", output.values)
         .dispatch()?;
-    passes.finish(graph, small, input, output, small_jobs, false)?;
+    passes.finish(graph, small, input, output, small_jobs, Source::Input)?;
     if capacity > small.rows() {
-        passes.finish(graph, large, input, output, jobs, false)?;
+        passes.finish(graph, large, input, output, jobs, Source::Input)?;
     }
     if capacity > large.rows() {
         passes.partition_and_finish(graph, input, output, Some(segments))?;

@@ -35,26 +35,53 @@ pub(super) struct Shape {
     pub finish: Group,
     /// For many short segments.
     pub small: Group,
+    /// A partition loads the next tile while it works on this one.
+    pub loads_ahead: bool,
 }
 
 impl Shape {
-    pub fn new(graph: &Builder) -> Self {
-        let (capabilities, context) = (graph.capabilities(), graph.context());
-        let is_roomy = capabilities.limits.max_compute_workgroup_storage_size >= 48 << 10
-            && capabilities.max_threads() >= 1024;
-        let group = |name: &str, threads, items| {
-            Group::new(
-                context.tuning(&format!("{name}t"), threads),
-                context.tuning(&format!("{name}i"), items),
-            )
-        };
+    /// The roomy shapes were the best of about twenty on an H100, at 2^20, 2^24 and 2^26 rows.
+    pub fn new(graph: &Builder, key_words: u32, is_stable: bool, capacity: u32) -> Self {
+        let capabilities = graph.capabilities();
         let widest = capabilities.subgroup_sizes.as_ref().map_or(0, |sizes| *sizes.end());
-        let (count, small) = (group("c", 256, 16), group("s", widest.max(64), 8));
-        let mut shape = match is_roomy {
-            true => Self { count, partition: group("p", 512, 16), finish: group("f", 512, 16), small },
-            false => Self { count, partition: group("p", 256, 12), finish: group("f", 256, 8), small },
+        let small = Group::new(widest.max(64), 8);
+        if capabilities.limits.max_compute_workgroup_storage_size < 48 << 10
+            || capabilities.max_threads() < 1024
+        {
+            let partition = Group::new(256, 12);
+            return Self {
+                count: partition,
+                partition,
+                finish: Group::new(256, 8),
+                small,
+                loads_ahead: false,
+            };
+        }
+        let loads_ahead = key_words == 1 && capacity > 1 << 22;
+        let partition = match (loads_ahead, is_stable) {
+            (true, true) => Group::new(512, 22),
+            // It has one set of counters.
+            (true, false) => Group { radix_bits: 8, ..Group::new(1024, 11) },
+            (false, _) => Group::new(512, 16),
         };
-        shape.partition.radix_bits = context.tuning("pr", shape.partition.radix_bits);
-        shape
+        let tuned = |name, default| graph.context().tuning(name, default);
+        let count = Group::new(tuned("sort.count_threads", 512), 8);
+        let finish = Group::new(tuned("sort.finish_threads", 1024), tuned("sort.finish_items", 8));
+        Self { count, partition, finish, small, loads_ahead }
+    }
+
+    /// The width of each level's digit. A narrower one is faster, so the first two take no more than even keys need.
+    pub fn digit_bits(&self, key_bits: u32, capacity: u32) -> Vec<u32> {
+        let widest = self.partition.radix_bits;
+        let needed = capacity.div_ceil(self.finish.rows() / 4 * 3).next_power_of_two().ilog2();
+        let mut digits = match needed > widest {
+            true => [needed.div_ceil(2), needed / 2].map(|bits| bits.clamp(7, widest)).to_vec(),
+            false => vec![widest],
+        };
+        digits.truncate(if key_bits <= digits[0] { 1 } else { 2 });
+        while digits.iter().sum::<u32>() < key_bits {
+            digits.push(widest);
+        }
+        digits
     }
 }

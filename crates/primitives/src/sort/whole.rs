@@ -1,6 +1,6 @@
 //! Sorting all rows, or each of several columns.
 
-use gpu_core_exec::{Builder, Contributor, Len, Result, Row, Rows};
+use gpu_core_exec::{Builder, Contributor, Result, Row, Rows};
 
 use super::{
     SortKey,
@@ -10,7 +10,7 @@ use super::{
 use crate::Gather;
 
 /// A merge searches every run for every row. Past this many, partitioning is faster on an H100.
-const MAX_MERGED_RUNS: u32 = 32;
+const MAX_MERGED_RUNS: u32 = 16;
 
 /// Sorts keys, and perhaps values with them. The inputs are unchanged.
 ///
@@ -146,10 +146,6 @@ impl<K: SortKey, V: Row> Sort<K, V> {
     }
 }
 
-pub(super) fn with_len<T>(rows: Rows<T>, len: Len) -> Rows<T> {
-    len.count().map_or(rows, |count| rows.with_count(count))
-}
-
 impl<K: SortKey, V: Row> Contributor for Sort<K, V> {
     type Output = Sorted<K, V>;
 
@@ -162,7 +158,7 @@ impl<K: SortKey, V: Row> Contributor for Sort<K, V> {
         let lens =
             [("keys", self.keys.len())].into_iter().chain(values.map(|values| ("values", values.len())));
         let len = graph.common_len(lens)?.unwrap_or(self.keys.len());
-        let keys = with_len(self.keys, len);
+        let keys = self.keys.counted_like(len);
         let sorted_keys = graph.output("keys", self.output_keys, len)?;
         let sorted_values = graph.output("values", self.output_values, values.map_or(0.into(), |_| len))?;
         if let Some(values) = values.filter(|_| size_of::<V>() > 4) {
@@ -173,8 +169,8 @@ impl<K: SortKey, V: Row> Contributor for Sort<K, V> {
         }
 
         let comparison = self.order.link::<K>(graph)?;
-        let passes = Passes::new(graph, comparison, len.capacity())?;
         let input = Columns { keys: keys.erase(), values: values.map(Rows::erase) };
+        let passes = Passes::new(graph, comparison, input)?;
         let output = Columns { keys: sorted_keys.erase(), values: values.map(|_| sorted_values.erase()) };
         let fitting = [passes.shape.small, passes.shape.finish]
             .into_iter()
@@ -202,7 +198,7 @@ impl<K: SortKey, V: Row> Contributor for Sort<K, V> {
             let target = if is_direct { output } else { output.transient(graph, "packed")? };
             passes.partition_and_finish(graph, input, target, None)?;
             for (packed, rows) in target.all().into_iter().zip(output.all()).filter(|_| !is_direct) {
-                graph.copy(with_len(packed, len), rows)?;
+                graph.copy(packed.counted_like(len), rows)?;
             }
             SortPath::Partitioned { levels: passes.levels() }
         };
