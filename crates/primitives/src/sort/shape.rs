@@ -45,9 +45,9 @@ impl Shape {
         let capabilities = graph.capabilities();
         let widest = capabilities.subgroup_sizes.as_ref().map_or(0, |sizes| *sizes.end());
         let small = Group::new(widest.max(64), 8);
-        if capabilities.limits.max_compute_workgroup_storage_size < 48 << 10
-            || capabilities.max_threads() < 1024
-        {
+        let has_memory = capabilities.limits.max_compute_workgroup_storage_size >= 48 << 10;
+        // Without subgroups, the scan of a workgroup takes memory that the largest tiles need.
+        if !has_memory || capabilities.max_threads() < 1024 || capabilities.subgroup_sizes.is_none() {
             let partition = Group::new(256, 12);
             return Self {
                 count: partition,

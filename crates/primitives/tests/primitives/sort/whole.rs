@@ -183,6 +183,7 @@ fn scratch_is_at_most_a_tenth_more_than_the_data() {
     (roomy.limits.max_compute_invocations_per_workgroup, roomy.limits.max_compute_workgroup_size_x) =
         (1024, 1024);
     roomy.limits.max_compute_workgroup_storage_size = 48 << 10;
+    (roomy.features, roomy.subgroup_sizes) = (gpu_primitives::wgpu::Features::SUBGROUP, Some(4..=128));
     for capabilities in [gpu_primitives::Capabilities::baseline(), roomy] {
         let gpu = noop(&capabilities);
         for len in [200_000, 3_000_000, (1 << 24) + 1] {
