@@ -21,8 +21,8 @@ mod detector;
 #[path = "../../../crates/primitives-image/tests/image/reference.rs"]
 mod reference;
 
-const FULL_HD: &[u32] = &[21];
-const ULTRA_HD: &[u32] = &[23];
+const FULL_HD: &[u32] = &[1920 * 1080];
+const ULTRA_HD: &[u32] = &[3840 * 2160];
 const LEVEL: f32 = 128.0;
 
 pub(super) const CASES: &[Case] = &[
@@ -89,6 +89,7 @@ fn resident(
     let mut pipeline = pipeline(bench, stages, true, Settings { fusion, ..Settings::default() })?;
     if bench.is_dry_run() {
         pipeline.prepare(&[("in", ty)])?;
+        pipeline.graphs().for_each(|graph| bench.collect(graph.plan));
         return Ok(Outcome { timing: Timing::default(), is_right: true });
     }
     let (gpu, expected) = (&bench.gpu, bench.keep("expected", expected));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpu_pipeline::{Frame, Input, Pipeline, Settings, Shape};
+use gpu_pipeline::{Blueprint, Frame, Input, Pipeline, Pointwise, Port, Settings, Shape, Stage};
 use gpu_testkit::{assert_same, fastest, random_u32};
 use image::{DynamicImage, RgbImage};
 
@@ -82,4 +82,23 @@ fn the_stream_example_steadies_the_exposure() {
         assert!((mean(output.tensor("picture").unwrap().bytes) - exposure::TARGET).abs() < 2.0);
     }
     assert_eq!((pipeline.statistics().received, pipeline.statistics().compiles), (8, 2));
+}
+
+#[test]
+fn a_primitive_is_a_stage_like_any_other() {
+    let sort = Stage::gpu("sort", |call| {
+        let (keys, ty) = (call.rows::<f32>("in")?, call.ty("in")?);
+        let sorted = call.add(gpu_primitives::Sort::keys(keys))?;
+        Ok(call.emit_rows("out", sorted.keys, ty)?)
+    });
+    let negate = Stage::pointwise("negate", Pointwise::elements("fn map(x: f32) -> f32 { return -x; }"));
+    let mut blueprint = Blueprint::new();
+    blueprint.input("x", Port::tensor()).unwrap();
+    blueprint.chain("x", [negate, sort.input("in", Port::tensor()).output("out", Port::tensor())]).unwrap();
+    blueprint.output("y", "sort").unwrap();
+    let mut pipeline = Pipeline::new(fastest(), blueprint, Settings::default()).unwrap();
+    let frame = Frame::new().with("x", Input::elements(&[2.0f32, 5.0, -1.0, 3.0, 4.0], Shape::vector(5)));
+    let output = pipeline.process(&frame).unwrap();
+    assert_eq!(output.tensor("y").unwrap().elements::<f32>().unwrap(), [-5.0, -4.0, -3.0, -2.0, 1.0]);
+    assert_eq!(pipeline.graphs().count(), 1);
 }

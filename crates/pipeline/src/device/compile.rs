@@ -69,7 +69,7 @@ impl Compiled {
         nodes().try_for_each(|node| compiler.add(node))?;
 
         let reuse_transients = nodes().all(|node| node.stage.scratch == Scratch::Shared);
-        let plan = compiler.graph.compile_with(Options { reuse_transients, ..Options::default() })?;
+        let plan = compiler.graph.compile_with(Options { reuse_transients })?;
         let schedule = plan.schedule();
         let ids: HashMap<_, _> =
             nodes().filter(|node| node.role == Role::Stage).map(|node| (&*node.label, node.id)).collect();

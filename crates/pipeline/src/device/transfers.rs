@@ -148,7 +148,8 @@ impl Transfers {
             Callback(progress.clone(), self.signal.clone())
         };
         let submitted = self.gpu.catching("pipeline", || {
-            let index: Option<_> = self.gpu.queue().submit([encoder.finish()]).into();
+            // wgpu 30 returns the index, and wgpu 31 an `Option` of it.
+            let index: Option<_> = Option::from(self.gpu.queue().submit([encoder.finish()]));
             for upload in &batch.uploads {
                 let callback = callback();
                 upload.0.map_async(wgpu::MapMode::Write, .., move |result| callback.mapped(result.is_ok()));

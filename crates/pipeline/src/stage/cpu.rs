@@ -191,7 +191,9 @@ impl Task {
 impl Drop for Task {
     fn drop(&mut self) {
         // Nobody is told if the pipeline is gone.
-        drop(self.completion.take().map(|completion| self.report.0.send(completion)));
+        if let Some(completion) = self.completion.take() {
+            drop(self.report.0.send(completion));
+        }
         self.report.1.raise();
     }
 }

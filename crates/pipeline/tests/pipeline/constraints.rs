@@ -123,7 +123,11 @@ fn workers_take_the_higher_priority_first() {
     let (order, turn) = (Arc::new(Mutex::new(Vec::new())), Arc::new(std::sync::Barrier::new(2)));
     let only = |stream| Streams::Only(vec![stream]);
     let waiting = turn.clone();
-    let blocker = host("blocker", move |x| Some(x).inspect(|_| drop([waiting.wait(), waiting.wait()])));
+    let blocker = host("blocker", move |x| {
+        waiting.wait();
+        waiting.wait();
+        Some(x)
+    });
     let mut blueprint = line(number(), [blocker.streams(only(0))]);
     for (name, stream) in [("low", 1), ("high", 2)] {
         let order = order.clone();

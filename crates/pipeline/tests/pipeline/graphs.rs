@@ -101,7 +101,7 @@ fn a_steady_stream_allocates_nothing_unless_the_pool_is_too_small() {
             settings,
         );
         let mut run = |frames| {
-            let check = |output: Output| Ok::<_, Error>(assert!(read(&output, "y") == data));
+            let check = |output: Output| output.ok().map(|output| assert!(read(&output, "y") == data));
             pipeline.run(vec![words(&data); frames], check).unwrap();
             pipeline.statistics().allocations
         };

@@ -38,9 +38,7 @@ fn add(name: &str, k: u32) -> Stage {
 /// A CPU stage that passes a tensor on if `keep` says so.
 fn gate(name: &str, keep: impl Fn(&mut Call) -> StageResult<bool> + Send + Sync + 'static) -> Stage {
     let run = move |call: &mut Call| {
-        Ok(if keep(call)? {
-            call.forward("in", "out")?
-        })
+        if keep(call)? { Ok(call.forward("in", "out")?) } else { Ok(()) }
     };
     Stage::cpu(name, run).input("in", Port::tensor()).output("out", Port::tensor())
 }

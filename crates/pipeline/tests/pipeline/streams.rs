@@ -13,7 +13,7 @@ fn total(name: &str) -> Stage {
 /// Sends each frame, receiving where the pipeline is full, and then drains it.
 fn pour<'a>(pipeline: &mut Pipeline, frames: impl IntoIterator<Item = Frame<'a>>) -> Vec<Output> {
     let mut outputs = Vec::new();
-    let keep = |output| Ok::<_, Error>(outputs.push(output));
+    let keep = |output: Output| output.ok().map(|output| outputs.push(output));
     pipeline.run(frames, keep).unwrap();
     outputs.into_iter().chain(pipeline.finish()).collect()
 }
