@@ -73,7 +73,7 @@ fn a_byte_range_gather_follows_the_rules() {
         let mut end = 0;
         let range = |random: u32| {
             let length = [0, 0, 1, 2, 3, 5, 11, 40][random as usize % 8];
-            let from = if random % 61 == 0 { u32::MAX - random % 5 } else { (random >> 8) % 1040 };
+            let from = if random.is_multiple_of(61) { u32::MAX - random % 5 } else { (random >> 8) % 1040 };
             end += (random >> 30) / 2 * (random % 7) + length;
             [from, length, end - length]
         };

@@ -70,6 +70,7 @@ pub fn time(
         let start = Instant::now();
         let commands = encode(None)?;
         cpu_us.push(start.elapsed().as_secs_f64() * 1e6);
+        #[allow(clippy::useless_conversion, reason = "wgpu 30 returns the index, and 31 an `Option` of it")]
         in_flight.push_back(Option::from(queue.submit([commands])));
         // The first run also zeroes the buffers, and a software adapter needs no queue.
         if in_flight.len() > 8 || warm_from.is_none() || gpu.capabilities().is_software {

@@ -73,7 +73,7 @@ impl Rules {
     }
 
     /// For an operation with no kernel of its own, whose parts have all been checked: keeps the empty
-    /// and the GPU-resident trials, which compiles a third of the pipelines. `GPU_TEST_RULES=all` runs the rest.
+    /// and the GPU-resident trials, which compiles fewer pipelines. `GPU_TEST_RULES=all` runs the rest.
     pub fn composed(self) -> Self {
         Self { is_composed: true, ..self }
     }
