@@ -13,7 +13,7 @@ use crate::steps::{Room, given, lookup, mark, room_methods};
 ///
 /// The cost follows the rows of cells that are touched and the ids in them. By default the list
 /// holds as many ids as the index, which is enough for any one query. For one query, give a
-/// [`Param::row`](gpu_primitives::Param::row).
+/// [`Param::row`](gpu_primitives::Param::row). [`GridIndex`](crate::GridIndex) has an example.
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct GridIndexQuery<const D: usize> {

@@ -53,8 +53,9 @@ pub fn frame(bench: &Bench, n: u32, checks_groups: bool) -> Result<Outcome> {
 /// All of a square of about `n` pixels, three quarters of them covered. The picture is drawn beforehand.
 pub fn region_pick(bench: &Bench, n: u32) -> Result<Outcome> {
     let (mut graph, side) = (bench.graph(), n.isqrt());
-    let pixel =
-        |at: u32| if at / 8 % 4 == 0 { Pick::BACKGROUND } else { Pick { object: (at / 8) as i32, batch: 0 } };
+    let pixel = |at: u32| {
+        if (at / 8).is_multiple_of(4) { Pick::BACKGROUND } else { Pick { object: (at / 8) as i32, batch: 0 } }
+    };
     let pixels: Vec<_> = (0..side * side).map(pixel).collect();
     let mut target = graph.add(IndexPickingTarget::new(side, side))?;
     let descriptor =
