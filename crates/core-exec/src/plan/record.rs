@@ -57,12 +57,18 @@ impl<'a> Recording<'a> {
             timer.stamp(self.encoder, 0);
             self.stamped = (self.instruments.gpu_times == GpuTimes::Nodes).then(|| (timer, Vec::new()));
         }
+        let is_bare =
+            !self.instruments.debug_groups && !self.instruments.node_cpu_times && self.stamped.is_none();
         for step in steps {
             let runs = !step.is_conditional || self.decide(step);
             if let Some(lead) = &step.lead {
                 self.lead_wave(lead);
             }
-            if runs {
+            if let (true, Some([x, y, z]), Some(open)) = (is_bare, step.follows_with, &mut self.pass) {
+                open.nodes += 1;
+                self.scene.set_groups(&mut open.pass, step);
+                open.pass.dispatch_workgroups(x, y, z);
+            } else if runs {
                 let stopwatch = Stopwatch::start_if(self.instruments.node_cpu_times);
                 self.step(step);
                 self.encoding.node_cpu_times.extend(stopwatch.elapsed().map(|time| (step.node, time)));
@@ -230,6 +236,12 @@ impl<'a> Scene<'a> {
         }
     }
 
+    fn set_groups(&self, pass: &mut wgpu::ComputePass, step: &Step) {
+        for (group, &recipe) in (0..).zip(&step.groups) {
+            pass.set_bind_group(group, &self.bound.groups[recipe], &[]);
+        }
+    }
+
     fn dispatch(&self, open: &mut OpenPass<'a>, step: &'a Step, work: &'a Work) {
         let OpenPass { pass, current, .. } = open;
         let (Work::Dispatch(linked, size), Some(Pipeline::Compute(pipeline))) = (work, &step.pipeline) else {
@@ -243,9 +255,7 @@ impl<'a> Scene<'a> {
         if same_pipeline.is_none() {
             pass.set_pipeline(pipeline);
         }
-        for (group, &recipe) in (0..).zip(&step.groups) {
-            pass.set_bind_group(group, &self.bound.groups[recipe], &[]);
-        }
+        self.set_groups(pass, step);
         if same_pipeline.is_none_or(|(_, current)| current.immediates != linked.immediates) {
             self.with_immediates(linked, |bytes| pass.set_immediates(0, bytes));
         }

@@ -1,5 +1,7 @@
 //! Each scheduled node with its pipeline, and the distinct bind groups that they need.
 
+use std::sync::Arc;
+
 use gpu_core_graph::{NodeId, NodeKind, TextureView};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -27,6 +29,9 @@ pub(super) struct Step {
     /// Whether it has a condition, or is an indirect dispatch.
     pub is_conditional: bool,
     pub lead: Option<Box<Lead>>,
+    /// Its workgroups, if it always runs with the pipeline and immediates that the step before left.
+    /// Encoding it then reads nothing but this step.
+    pub follows_with: Option<[u32; 3]>,
     /// `None` for a raw node.
     pub pipeline: Option<Pipeline>,
     /// For each bind group, its position in [`Steps::recipes`].
@@ -60,7 +65,8 @@ impl Recipe {
 impl Steps {
     #[allow(clippy::mutable_key_type, reason = "wgpu's handles hash by identity")]
     pub fn new<'a>(frozen: &'a Frozen, memory: &Memory, constants: &mut Layout<'a>) -> Result<Self> {
-        let (mut steps, mut recipes) = (Vec::with_capacity(frozen.schedule.order().len()), Vec::new());
+        let (mut steps, mut recipes) =
+            (Vec::<Step>::with_capacity(frozen.schedule.order().len()), Vec::new());
         let mut positions = FxHashMap::default();
         for &node in frozen.schedule.order() {
             let (declared, work) = (frozen.node(node), &frozen.work[node.index()]);
@@ -71,6 +77,7 @@ impl Steps {
                 kind: declared.kind,
                 is_conditional,
                 lead: None,
+                follows_with: None,
                 pipeline: None,
                 groups: SmallVec::new(),
             };
@@ -99,6 +106,14 @@ impl Steps {
                         ),
                     );
                 }
+            }
+            if let (Work::Dispatch(own, Size::Direct(groups)), Some(before)) = (work, steps.last())
+                && let Work::Dispatch(theirs, _) = &frozen.work[before.node.index()]
+                && !(is_conditional || before.is_conditional)
+                && Arc::ptr_eq(&own.program, &theirs.program)
+                && own.immediates == theirs.immediates
+            {
+                step.follows_with = Some(*groups);
             }
             steps.push(step);
         }

@@ -106,3 +106,24 @@ fn running_out_of_memory_fails_the_compile_and_the_next_one_works() {
     assert!(left.iter().all(|allocation| allocation.name != "made first"));
     assert_eq!(compile(4), Ok(()));
 }
+
+#[test]
+fn runs_of_like_nodes_give_the_same_rows_with_and_without_debug_groups() {
+    for device in devices().into_iter().take(2) {
+        let mut test = Harness::<u32>::with_parameters(device);
+        let (rows, given) =
+            (test.in_out(&[0u32; 300], &Shape::offset()), test.uniform("given", |given| *given));
+        let thrice = |graph: &mut gpu_core_exec::Builder, added: gpu_core_exec::Binding| {
+            graph.repeat("thrice", 3, |graph, _| bump(graph, rows, added.clone()))
+        };
+        thrice(&mut test, 1u32.into()).unwrap();
+        test.when(given, |graph| thrice(graph, 10u32.into())).unwrap();
+        thrice(&mut test, 10u32.into()).and(thrice(&mut test, given.into())).unwrap();
+        let (mut run, mut expected) = (test.compile(), 0);
+        for (debug_groups, given, added) in [(false, 0, 33), (false, 100, 363), (true, 100, 363)] {
+            run.plan.instrument(Instruments { debug_groups, ..Instruments::default() }).unwrap();
+            expected += added;
+            assert_eq!(run.again(&given).read(rows), [expected; 300]);
+        }
+    }
+}
