@@ -24,3 +24,13 @@ pub fn shared_data(name: &str) -> std::path::PathBuf {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/cookbook.md")]
 pub struct Recipes;
+
+/// So does the tutorial.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tutorial.md")]
+pub struct Tutorial;
+
+/// And the README's first graph.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+pub struct Readme;

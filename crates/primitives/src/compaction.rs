@@ -127,8 +127,7 @@ impl Operands {
             items: (items / words).max(4),
         };
         // Each was the best of several shapes on an H100, at 2^20 or at 2^26 rows.
-        let many_threads = graph.context().tuning("compaction.threads", 1024);
-        let (single, double) = (if is_few { tile(512, 16) } else { tile(many_threads, 32) }, tile(256, 16));
+        let (single, double) = (if is_few { tile(512, 16) } else { tile(1024, 32) }, tile(256, 16));
         let aligned = [self.flags.erase(), self.values];
         let spans = graph.grid(len, double.rows(), 1 << 14, &aligned)?;
         // See `bits_row` in the shader.

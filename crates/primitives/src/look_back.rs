@@ -23,7 +23,7 @@ pub fn look_back_kernel<'a>(
     let force_fallback = graph.context().tuning("look_back.force_fallback", 0) != 0;
     // Few tiles all start at once, and want to see each other in one step. Among many, the polling
     // itself is the cost: 32 was the best of 32 to 512 for 2^27 rows on an H100.
-    let window = graph.context().tuning("look_back.window", if grid.most_tiles() <= 512 { 256 } else { 32 });
+    let window = if grid.most_tiles() <= 512 { 256u32 } else { 32 };
     let kernel = graph.kernel(label, shader).grid(grid).bind("state", state);
     Ok(kernel.define("FORCE_FALLBACK", force_fallback).define("WINDOW", window))
 }

@@ -10,6 +10,9 @@ use super::{
 /// Up to this many chunks, each workgroup adds up the counts itself, which saves a dispatch a level.
 const MAX_UNSCANNED_CHUNKS: u32 = 64;
 
+/// Chunks grow once there would be more than this many: the best of 128 to 1024 for 2^24 pairs on an H100.
+const CHUNK_GOAL: u32 = 512;
+
 /// A chunk has at most this many tiles: see `chunk_rows` in `sort/lists.wgsl`.
 const MAX_CHUNK_TILES: u32 = 8;
 
@@ -55,8 +58,6 @@ pub(super) struct Passes {
     pub shape: Shape,
     capacity: u32,
     is_stable: bool,
-    /// Chunks grow once there would be more than this many.
-    chunk_goal: u32,
     /// The width of each level's digit.
     digit_bits: Vec<u32>,
 }
@@ -70,9 +71,8 @@ impl Passes {
         graph.check_limit("keys", needed, limit, "bytes in one binding", advice)?;
         let is_stable = input.values.is_some() || !comparison.sees_all_bits();
         let shape = Shape::new(graph, comparison.words, is_stable, capacity);
-        let (digit_bits, chunk_goal) =
-            (shape.digit_bits(comparison.bits, capacity), graph.context().tuning("sort.chunks", 512));
-        Ok(Self { comparison, shape, capacity, is_stable, chunk_goal, digit_bits })
+        let digit_bits = shape.digit_bits(comparison.bits, capacity);
+        Ok(Self { comparison, shape, capacity, is_stable, digit_bits })
     }
 
     /// The levels that the worst keys need. Those that the real keys do not need find no work.
@@ -91,7 +91,7 @@ impl Passes {
 
     fn max_chunks(&self) -> u32 {
         let tiles = self.capacity / self.shape.partition.rows();
-        self.max_segments() + tiles.min((2 * self.chunk_goal).max(tiles / MAX_CHUNK_TILES))
+        self.max_segments() + tiles.min((2 * CHUNK_GOAL).max(tiles / MAX_CHUNK_TILES))
     }
 
     fn map_start(&self) -> u32 {
@@ -110,7 +110,7 @@ impl Passes {
     pub fn bind_chunks<'a>(&self, kernel: Kernel<'a>, keys: Rows) -> Kernel<'a> {
         (kernel.bind("keys", keys).bind("map_start", self.map_start()))
             .bind("tile_rows", self.shape.partition.rows())
-            .bind("chunk_goal", self.chunk_goal)
+            .bind("chunk_goal", CHUNK_GOAL)
     }
 
     /// And what `segment_reader` does.
@@ -184,7 +184,7 @@ impl Passes {
     ) -> Result<()> {
         let jobs = graph.view::<[u32; 2], _>(jobs, Layout::new(jobs.capacity() / 2))?;
         let kernel = self.finisher(graph, group, group.rows() / 2, from, to).bind("jobs", jobs);
-        // The network needs jobs whose keys differ in at most 27 bits, as 32 or more buckets do.
+        // The network needs jobs whose keys differ in at most 27 bits, as they do in a small share of the range.
         let by_network = source == Source::WholeBuckets
             && self.comparison.words == 1
             && self.capacity / group.rows() >= 64;
@@ -252,7 +252,7 @@ impl Passes {
         let next = self.segment_list(graph)?;
         let job_rows = partition.rows() / 2;
         // Workgroups of a level with no work still take time to start.
-        let max_groups = 2 * self.chunk_goal;
+        let max_groups = 2 * CHUNK_GOAL;
 
         let kernel = self.listed(graph, "count", count, job_rows, max_groups);
         (self

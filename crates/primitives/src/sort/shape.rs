@@ -64,10 +64,7 @@ impl Shape {
             (true, false) => Group { radix_bits: 8, ..Group::new(1024, 11) },
             (false, _) => Group::new(512, 16),
         };
-        let tuned = |name, default| graph.context().tuning(name, default);
-        let count = Group::new(tuned("sort.count_threads", 512), 8);
-        let finish = Group::new(tuned("sort.finish_threads", 1024), tuned("sort.finish_items", 8));
-        Self { count, partition, finish, small, loads_ahead }
+        Self { count: Group::new(512, 8), partition, finish: Group::new(1024, 8), small, loads_ahead }
     }
 
     /// The width of each level's digit. A narrower one is faster, so the first two take no more than even keys need.

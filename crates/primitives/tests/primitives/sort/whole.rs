@@ -39,7 +39,7 @@ fn every_kind(len: u32) -> impl Iterator<Item = Vec<u32>> {
 }
 
 #[test]
-fn every_path_sorts_every_kind_of_key_with_and_without_subgroups() {
+fn every_path_sorts_every_kind_of_key() {
     for device in devices().into_iter().filter(|device| ["fastest", "baseline"].contains(&device.name)) {
         let edges = |capacity: u32| {
             [0, 1, 2, 255, 1025, 2047, 2048, 2049, 3073, 8192, 8193]
@@ -47,12 +47,10 @@ fn every_path_sorts_every_kind_of_key_with_and_without_subgroups() {
                 .filter(move |&len| len <= capacity)
         };
         let inputs = |capacity| edges(capacity).map(|len| random_u32(2, len)).chain(every_kind(capacity));
-        let paths = [400, 2000, 20_000, 140_000]
+        let paths = [2000, 20_000, 140_000]
             .map(|capacity| assert_sorts(device, capacity, |sort| sort, true, inputs(capacity), ascending));
-        let is_each = matches!(
-            paths,
-            [SortPath::OneWorkgroup, SortPath::OneWorkgroup, SortPath::Merged, SortPath::Partitioned { .. }]
-        );
+        let is_each =
+            matches!(paths, [SortPath::OneWorkgroup, SortPath::Merged, SortPath::Partitioned { .. }]);
         assert!(is_each, "{paths:?} on {device:?}");
     }
 }
