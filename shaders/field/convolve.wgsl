@@ -5,15 +5,17 @@
 //           other, so each sample that it reads serves up to that many.
 // CPU twin: reference::convolve_at
 {% set BOUNDARY = option("BOUNDARY", ["zero", "wrap", "clamp"]) %}
-{# The size of a part of the kernel, and whether there is only one. #}
+{# The size of a part of the kernel, whether there is only one, and the height of the last. #}
 {% set PART_X = option("PART_X", [3]) %}
 {% set PART_Y = option("PART_Y", [5]) %}
 {% set IS_WHOLE = option("IS_WHOLE", [true, false]) %}
+{% set LAST_PART_Y = option("LAST_PART_Y", [5 if IS_WHOLE else 2]) %}
 {% set WIDE = option("WIDE", [64]) %}
 {% set ITEMS = option("ITEMS", [8]) %}
 {% set TALL = 256 // WIDE * ITEMS %}
 {% set PITCH = WIDE + PART_X - 1 %}
-{% set SAMPLES = PITCH * (TALL + PART_Y - 1) %}
+{% set BANDS = (TALL + PART_Y + 2) // 4 %}
+{% set SLOTS = PITCH * BANDS %}
 {% set QUADS = (PART_Y + 3) // 4 %}
 {{ window("field", "f32") }}
 // With a wrapping boundary, the first and the last rows of the field, as many as the kernel reaches.
@@ -29,7 +31,8 @@
 
 const PART = vec2u({{ PART_X }}, {{ PART_Y }});
 
-var<workgroup> wg_samples: array<f32, {{ SAMPLES }}>;
+// Four samples, one below the other, in each slot. A thread's first output must be at the top of a slot.
+var<workgroup> wg_samples: array<vec4f, {{ SLOTS }}>;
 // The part's weights, mirrored, a column after another.
 var<workgroup> wg_weights: array<vec4f, {{ PART_X * QUADS }}>;
 var<private> sums: array<f32, {{ ITEMS }}>;
@@ -45,19 +48,21 @@ fn sample(at: vec2i) -> f32 {
 }
 
 fn stage_samples(corner: vec2i, thread: u32) {
-    {% set ROUNDS = range((SAMPLES + 255) // 256) %}
-    if all(corner >= vec2i()) && all(corner + vec2i({{ PITCH }}, {{ SAMPLES // PITCH }}) <= vec2i(size())) {
+    {% set ROUNDS = range((SLOTS + 255) // 256) %}
+    if all(corner >= vec2i()) && all(corner + vec2i({{ PITCH }}, {{ 4 * BANDS }}) <= vec2i(size())) {
         let first = u32(corner.y) * size().x + u32(corner.x);
         {% for k in ROUNDS %}
-        let slot{{ k }} = min(thread + {{ 256 * k }}u, {{ SAMPLES - 1 }}u);
-        let value{{ k }} = load_field(first + slot{{ k }} + slot{{ k }} / {{ PITCH }}u * (size().x - {{ PITCH }}u));
+        let slot{{ k }} = min(thread + {{ 256 * k }}u, {{ SLOTS - 1 }}u);
+        let row{{ k }} = first + slot{{ k }} + slot{{ k }} / {{ PITCH }}u * (4u * size().x - {{ PITCH }}u);
+        let values{{ k }} = vec4f({% for y in range(4) %}load_field(row{{ k }} + {{ y }}u * size().x), {% endfor %});
         {% endfor %}
         {% for k in ROUNDS %}
-        {% if loop.last %}if thread < {{ SAMPLES - 256 * k }}u {% endif %}{ wg_samples[slot{{ k }}] = value{{ k }}; }
+        {% if loop.last %}if thread < {{ SLOTS - 256 * k }}u {% endif %}{ wg_samples[slot{{ k }}] = values{{ k }}; }
         {% endfor %}
     } else {
-        for (var slot = thread; slot < {{ SAMPLES }}u; slot += 256u) {
-            wg_samples[slot] = sample(corner + vec2i(vec2u(slot % {{ PITCH }}u, slot / {{ PITCH }}u)));
+        for (var slot = thread; slot < {{ SLOTS }}u; slot += 256u) {
+            let at = corner + vec2i(vec2u(slot % {{ PITCH }}u, slot / {{ PITCH }}u * 4u));
+            wg_samples[slot] = vec4f({% for y in range(4) %}sample(at + vec2i(0, {{ y }})), {% endfor %});
         }
     }
 }
@@ -71,16 +76,16 @@ fn stage_weights(part: vec2u, thread: u32) {
 
 // Adds the first `taps` weights of a column. The rest must not even count as 0, since a sample may not be finite.
 fn add_column(column: u32, slot: u32, taps: u32) {
-    {% for k in range(ITEMS + PART_Y - 1) %}
-    let value{{ k }} = wg_samples[slot + column + {{ k * PITCH }}u];
+    {% for k in range((ITEMS + PART_Y + 2) // 4) %}
+    let values{{ k }} = wg_samples[slot + column + {{ k * PITCH }}u];
     {% endfor %}
     {% for quad in range(QUADS) %}
     let weights{{ quad }} = wg_weights[column * {{ QUADS }}u + {{ quad }}u];
     {% endfor %}
     {% for tap in range(PART_Y) %}
-    {% if not IS_WHOLE and tap > 0 %}if taps <= {{ tap }}u { return; }{% endif %}
+    {% if tap == LAST_PART_Y %}if taps == {{ tap }}u { return; }{% endif %}
     {% for k in range(ITEMS) %}
-    sums[{{ k }}] += weights{{ tap // 4 }}[{{ tap % 4 }}] * value{{ k + tap }};
+    sums[{{ k }}] += weights{{ tap // 4 }}[{{ tap % 4 }}] * values{{ (k + tap) // 4 }}[{{ (k + tap) % 4 }}];
     {% endfor %}
     {% endfor %}
 }
@@ -90,7 +95,7 @@ fn add_part(corner: vec2u, part: vec2u, own: vec2u, thread: u32) {
     stage_weights(part, thread);
     stage_samples(vec2i(corner + part) - vec2i((kernel_size() - 1u) / 2u), thread);
     workgroupBarrier(); // the samples and the weights are in place
-    let slot = own.y * {{ PITCH }}u + own.x;
+    let slot = own.y / 4u * {{ PITCH }}u + own.x;
     let taps = {{ "PART" if IS_WHOLE else "min(PART, kernel_size() - part)" }};
     {% if IS_WHOLE and PART_X * PART_Y <= 49 %}
     {% for column in range(PART_X) %}
@@ -104,8 +109,9 @@ fn add_part(corner: vec2u, part: vec2u, own: vec2u, thread: u32) {
 }
 
 @compute @workgroup_size(256)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let own = vec2u(thread % {{ WIDE }}u, min(thread, 255u) / {{ WIDE }}u * {{ ITEMS }}u);
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
+    let thread = index & 255u; // tells the compiler that workgroup indices need no clamp
+    let own = vec2u(thread % {{ WIDE }}u, thread / {{ WIDE }}u * {{ ITEMS }}u);
     let len = end_row() - first_row();
     let top = first_row() / size().x;
     let lines = (end_row() - 1u) / size().x - top + 1u;

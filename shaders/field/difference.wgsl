@@ -4,7 +4,8 @@
 //           layer is a row in 2D and a plane in 3D.
 // Method:   a thread takes one place in LAYERS successive layers, so that neighbours along the last
 //           axis stay in registers. In 3D a workgroup covers several rows, which share cache lines.
-//           At an edge, the sample that the boundary needs is loaded in place of the missing neighbour.
+//           Every sample takes the central stencil. At an edge, the missing neighbour is the wrapped one,
+//           or the extrapolated value that makes the central stencil equal to the one-sided.
 // CPU twin: reference::derivative
 {% set AXES = option("AXES", [2, 3]) %}
 {% set OPERATOR = option("OPERATOR", ["gradient", "divergence", "curl", "laplacian"]) %}
@@ -29,26 +30,28 @@
 
 alias Sample = {{ IN }};
 
-// Whether a one-sided stencil applies at the low edge, and at the high edge.
-fn sides(at: u32, len: u32) -> vec2<bool> {
-    return vec2((at == 0u) & !is_periodic(), (at == len - 1u) & !is_periodic());
-}
-
-// From a sample to those that stand before it, after it, and three steps inward.
-fn offsets(at: u32, len: u32, step: u32) -> vec3u {
-    let stand_in = select(2u, len - 1u, is_periodic());
-    return step * vec3u(select(~0u, stand_in, at == 0u), select(1u, 0u - stand_in, at == len - 1u), select(~2u, 3u, at == 0u));
-}
-
-fn derivative(before: Sample, here: Sample, after: Sample, far: Sample, side: vec2<bool>, inverse: f32) -> Sample {
+// The neighbour beyond an edge, from the samples numbered inward. `stand_in` is f2, or the wrapped sample.
+fn beyond(f0: Sample, f1: Sample, stand_in: Sample, f3: Sample) -> Sample {
     {% if IS_SECOND %}
-    let weights = select(select(vec3f(1.0, -2.0, 1.0), vec3f(4.0, 2.0, -5.0), side.x), vec3f(-5.0, 2.0, 4.0), side.y);
-    return (weights.x * before + weights.y * here + weights.z * after - select(0.0, far, any(side))) * inverse * inverse;
+    return select(f0 + 3.0 * (f0 - f1) - 3.0 * (f1 - stand_in) + (stand_in - f3), stand_in, is_periodic());
     {% else %}
-    // The central stencil leaves out its own sample, which may not be finite.
-    let own = select(Sample(), select(3.0, -3.0, side.x) * here, any(side));
-    return (select(1.0, 4.0, side.x) * after - select(1.0, 4.0, side.y) * before + own) * (0.5 * inverse);
+    return select(3.0 * (f0 - f1) + stand_in, stand_in, is_periodic());
     {% endif %}
+}
+
+// An axis within a layer. It is mirrored at the high edge, so the missing neighbour is always `before`.
+struct Neighbours { before: u32, after: u32, is_edge: bool, inverse: f32 }
+
+fn neighbours(at: u32, len: u32, step: u32, inverse: f32) -> Neighbours {
+    let is_high = at == len - 1u;
+    let is_edge = is_high | (at == 0u);
+    let after = select(step, 0u - step, is_high);
+    let before = after * select(~0u, select(2u, len - 1u, is_periodic()), is_edge);
+    return Neighbours(before, after, is_edge, select(inverse, -inverse, is_high));
+}
+
+fn derivative(before: Sample, here: Sample, after: Sample, inverse: f32) -> Sample {
+    return {{ "(before + after - 2.0 * here) * inverse * inverse" if IS_SECOND else "(after - before) * (0.5 * inverse)" }};
 }
 
 fn combine({% for axis in "xyz"[:AXES] %}d{{ axis }}: Sample, {% endfor %}) -> {{ OUT }} {
@@ -72,12 +75,11 @@ fn march(row: u32, layer_len: u32) {
     let place = row - layer * layer_len;
     let layers = size().{{ LAST }};
     {% if AXES == 3 %}
-    let at = vec2u(place % size().x, place / size().x);
-    let y_offsets = offsets(at.y, size().y, size().x);
+    let x = neighbours(place % size().x, size().x, 1u, inverse_spacing().x);
+    let y = neighbours(place / size().x, size().y, size().x, inverse_spacing().y);
     {% else %}
-    let at = vec2u(place, 0u);
+    let x = neighbours(place, size().x, 1u, inverse_spacing().x);
     {% endif %}
-    let x_offsets = offsets(at.x, size().x, 1u);
 
     {% for k in range(LAYERS + 2) %}
     var column{{ k }} = load_field(row - layer_len + {{ k }}u * layer_len);
@@ -85,49 +87,48 @@ fn march(row: u32, layer_len: u32) {
     {% for k in range(LAYERS) %}
     let row{{ k }} = row + {{ k }}u * layer_len;
     {% for axis in "xyz"[:AXES - 1] %}
-    let {{ axis }}_before{{ k }} = load_field(row{{ k }} + {{ axis }}_offsets.x);
-    let {{ axis }}_after{{ k }} = load_field(row{{ k }} + {{ axis }}_offsets.y);
-    var {{ axis }}_far{{ k }}: Sample;
+    var {{ axis }}_before{{ k }} = load_field(row{{ k }} + {{ axis }}.before);
+    let {{ axis }}_after{{ k }} = load_field(row{{ k }} + {{ axis }}.after);
     {% endfor %}
-    {% endfor %}
-    {% for axis in "xyz"[:AXES - 1] %}
-    let {{ axis }}_sides = sides(at.{{ axis }}, size().{{ axis }});
-    {% if IS_SECOND %}
-    if any({{ axis }}_sides) {
-        {% for k in range(LAYERS) %}
-        {{ axis }}_far{{ k }} = load_field(row{{ k }} + {{ axis }}_offsets.z);
-        {% endfor %}
-    }
-    {% endif %}
     {% endfor %}
 
-    var first_far: Sample;
-    var last_far: Sample;
+    {% for axis in "xyz"[:AXES - 1] %}
+    if {{ axis }}.is_edge {
+        {% for k in range(LAYERS) %}
+        {% set f3 = "load_field(row" ~ k ~ " + 3u * " ~ axis ~ ".after)" if IS_SECOND else "Sample()" %}
+        {{ axis }}_before{{ k }} = beyond(column{{ k + 1 }}, {{ axis }}_after{{ k }}, {{ axis }}_before{{ k }}, {{ f3 }});
+        {% endfor %}
+    }
+    {% endfor %}
     if layer == 0u {
-        column0 = load_for_first(place);
-        {% if IS_SECOND %}first_far = load_for_first(place + layer_len);{% endif %}
+        column0 = beyond(column1, column2, load_for_first(place), {{ "load_for_first(place + layer_len)" if IS_SECOND else "Sample()" }});
     }
     if layers - layer <= {{ LAYERS }}u {
         let stand_in = load_for_last(len_for_last() - layer_len + place);
-        {% if IS_SECOND %}last_far = load_for_last(place);{% endif %}
+        let f3 = {{ "load_for_last(place)" if IS_SECOND else "Sample()" }};
         {% for k in range(1, LAYERS + 1) %}
-        if layers - layer == {{ k }}u { column{{ k + 1 }} = stand_in; }
+        if layers - layer == {{ k }}u { column{{ k + 1 }} = beyond(column{{ k }}, column{{ k - 1 }}, stand_in, f3); }
         {% endfor %}
     }
 
     {% for k in range(LAYERS) %}
-    {
-        let here = column{{ k + 1 }};
-        let side = sides(layer + {{ k }}u, layers);
-        let result = combine(
-            {% for axis in "xyz"[:AXES - 1] %}
-            derivative({{ axis }}_before{{ k }}, here, {{ axis }}_after{{ k }}, {{ axis }}_far{{ k }}, {{ axis }}_sides, inverse_spacing().{{ axis }}),
-            {% endfor %}
-            derivative(column{{ k }}, here, column{{ k + 2 }}, select(last_far, first_far, side.x), side, inverse_spacing().{{ LAST }}),
-        );
-        if {{ k }}u * layer_len < end_row() - row { store_output(row{{ k }}, result); }
-    }
+    let result{{ k }} = combine(
+        {% for axis in "xyz"[:AXES - 1] %}
+        derivative({{ axis }}_before{{ k }}, column{{ k + 1 }}, {{ axis }}_after{{ k }}, {{ axis }}.inverse),
+        {% endfor %}
+        derivative(column{{ k }}, column{{ k + 1 }}, column{{ k + 2 }}, inverse_spacing().{{ LAST }}),
+    );
     {% endfor %}
+    // Without this path, compilers move each layer's loads under its guard, where they wait in turn.
+    if {{ LAYERS - 1 }}u * layer_len < end_row() - row {
+        {% for k in range(LAYERS) %}
+        store_output(row{{ k }}, result{{ k }});
+        {% endfor %}
+    } else {
+        {% for k in range(LAYERS - 1) %}
+        if {{ k }}u * layer_len < end_row() - row { store_output(row{{ k }}, result{{ k }}); }
+        {% endfor %}
+    }
 }
 
 @compute @workgroup_size(256)

@@ -1,10 +1,10 @@
 // One pass of an FFT through device memory: a workgroup transforms LINES lines of LEN values.
 //
 // Needs:    `input` and `output` hold exactly the lines, so that a line past the last stores nothing.
-//           Workgroup memory for 7/6 of a workgroup's values, or half of that if SPLIT.
+//           Workgroup memory for 7/6 of a workgroup's real parts.
 // Method:   Stockham's self-sorting FFT, at two levels. Within the pass, each of RADICES is a stage in
-//           registers, and values change threads through workgroup memory in between. A longer
-//           transform is several passes, each of them one stage of radix LEN.
+//           registers, and values change threads through workgroup memory in between: real parts,
+//           then imaginary parts. A longer transform is several passes, each one stage of radix LEN.
 // CPU twin: reference::fft
 {#
 ROLE says how a line's values lie. Neighbouring threads follow whichever way is contiguous.
@@ -17,11 +17,9 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
 {% set RADICES = option("RADICES", ["16 8", "15 7 2"]) | split(" ") | map("int") | list %}
 {% set LINES = option("LINES", [4]) %}
 {% set THREADS = option("THREADS", [64]) %}
-{# Real and imaginary parts take turns in workgroup memory. #}
-{% set SPLIT = option("SPLIT", [false, true] if ROLE == "strided" else [false]) %}
-{# There are fewer workgroups than tiles. #}
-{% set LOOPS = option("LOOPS", [true, false] if ROLE == "whole" else [true]) %}
-{% set IN_PLACE = option("IN_PLACE", [false]) %}
+{# `output` is the input too. Each store depends on every load of its line, so it follows them. #}
+{% set IN_PLACE = option("IN_PLACE", [false, true] if ROLE == "later" else [false]) %}
+{% set VARIANT = option("VARIANT", [0]) %}
 {% import "field/butterflies.wgsl" as butterflies %}
 {% include "field/complex.wgsl" %}
 {{ butterflies.declare(RADICES) }}
@@ -49,7 +47,7 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
     {# How the stage leaves its results. Padding after each block spreads an even radix over the banks. #}
     {% set value_step = LINES if is_across and not turns_along else 1 %}
     {% set run = all.done * value_step %}
-    {% set pad = run if radix % 2 == 0 and run < (32 if SPLIT else 16) and not turns_along else 0 %}
+    {% set pad = run if radix % 2 == 0 and run < 32 and not turns_along else 0 %}
     {% set pads = LEN // (all.done * radix) * pad %}
     {% set line_step = LEN + 1 - LEN % 2 if turns_along else 1 if is_across else LEN + pads %}
     {% set slots = LINES * LEN + pads if is_across and not turns_along else LINES * line_step %}
@@ -65,7 +63,7 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
     {% set all.done = all.done * radix %}
 {% endfor %}
 
-var<workgroup> wg_values: array<{{ "f32" if SPLIT else "vec2f" }}, {{ all.slots }}>;
+var<workgroup> wg_values: array<f32, {{ all.slots + VARIANT % 2 }}>;
 
 // A power of the root of unity of all passes up to this one, from a fine and a coarse table.
 fn root(power: u32) -> vec2f {
@@ -94,17 +92,18 @@ fn line_start(line: u32, step: u32) -> u32 {
 {% endmacro %}
 
 {# Hands `part` of each value from stage s - 1 to stage s. #}
-{% macro exchange(s, part, is_reused) %}
+{% macro exchange(s, part) %}
     {% set writer = all.stages[s - 1] %}
     {% set reader = all.stages[s] %}
-    {% if is_reused %}workgroupBarrier(); // the values before these have been read{% endif %}
+    {% set shift = 1 if VARIANT == 1 and part == '.y' else 0 %}
+    workgroupBarrier(); // the values before these have been read
     {% for round in range(writer.rounds) %}
     {% set id = (s - 1) ~ "_" ~ round %}
     {{ if_busy(writer, round) }}{
         let slot = line{{ id }} * {{ writer.line_step }}u + place{{ id }} % {{ writer.done }}u * {{ writer.value_step }}u
             + place{{ id }} / {{ writer.done }}u * {{ reader.done * writer.value_step + writer.pad }}u;
         {% for r in range(writer.radix) %}
-        wg_values[slot + {{ r * writer.done * writer.value_step }}u] = values{{ id }}[{{ r }}]{{ part }};
+        wg_values[slot + {{ r * writer.done * writer.value_step + shift }}u] = values{{ id }}[{{ r }}]{{ part }};
         {% endfor %}
     }
     {% endfor %}
@@ -116,7 +115,7 @@ fn line_start(line: u32, step: u32) -> u32 {
             + place{{ id }} / {{ reader.done }}u * {{ writer.pad }}u;
         {% set step = reader.per_line * writer.value_step + reader.per_line // reader.done * writer.pad %}
         {% for r in range(reader.radix) %}
-        values{{ id }}[{{ r }}]{{ part }} = wg_values[slot + {{ r * step }}u];
+        values{{ id }}[{{ r }}]{{ part }} = wg_values[slot + {{ r * step + shift }}u];
         {% endfor %}
     }
     {% endfor %}
@@ -128,7 +127,7 @@ fn transform(first_line: u32, thread: u32) {
     {% set is_last = loop.last %}
     {% for round in range(stage.rounds) %}
     {% set id = s ~ "_" ~ round %}
-    let butterfly{{ id }} = min(thread + {{ round * THREADS }}u, {{ stage.count - 1 }}u);
+    let butterfly{{ id }} = thread + {{ round * THREADS }}u;
     let line{{ id }} = butterfly{{ id }} {% if stage.is_across %}% {{ LINES }}u{% else %}/ {{ stage.per_line }}u{% endif %};
     let place{{ id }} = butterfly{{ id }} {% if stage.is_across %}/ {{ LINES }}u{% else %}% {{ stage.per_line }}u{% endif %};
     var values{{ id }}: array<vec2f, {{ stage.radix }}>;
@@ -144,9 +143,8 @@ fn transform(first_line: u32, thread: u32) {
     {% endfor %}
 
     {% if s > 0 %}
-    {% for part in ([".x", ".y"] if SPLIT else [""]) %}
-    {{ exchange(s, part, LOOPS or s > 1 or not loop.first) }}
-    {% endfor %}
+    {{ exchange(s, ".x") }}
+    {{ exchange(s, ".y") }}
     {% endif %}
 
     {% for round in range(stage.rounds) %}
@@ -179,13 +177,16 @@ fn transform(first_line: u32, thread: u32) {
     {% endfor %}
 }
 
+{# Masking a thread's number tells the compiler which workgroup indices need no clamp. #}
+{% set MASK = [32, 64, 128, 256, 512, 1024] | select("ge", THREADS) | min - 1 %}
 @compute @workgroup_size({{ THREADS }})
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    {% if LOOPS %}
+    {# A loop lets compilers keep addresses in registers, so it is there only if workgroups are too few. #}
+    {% if option("LOOPS", [true, false] if ROLE == "whole" else [true]) %}
     for (var tile = group.x; tile < tile_count(); tile += group_count()) {
-        transform(tile * {{ LINES }}u, thread);
+        transform(tile * {{ LINES }}u, thread & {{ MASK }}u);
     }
     {% else %}
-    transform(group.x * {{ LINES }}u, thread);
+    transform(group.x * {{ LINES }}u, thread & {{ MASK }}u);
     {% endif %}
 }

@@ -1,8 +1,8 @@
 //! Derivatives of sampled fields.
 
-use gpu_primitives::{Builder, Contributor, Result, Row, Rows, Shader, Window};
+use gpu_primitives::{Builder, Contributor, Result, Row, Rows, Shader};
 
-use crate::shape::{check_field, check_sides, output_for};
+use crate::shape::{check_field, check_sides, neighbourhood, output_for};
 
 /// The stencils at the first and the last sample of an axis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -185,7 +185,11 @@ impl<const AXES: usize, T: Row> Contributor for FiniteDifference<AXES, T> {
         let for_last = graph.slice(field, for_last)?;
         let (size, inverse_spacing) = (graph.literal(size), graph.literal(inverse_spacing));
         let vector_words = field.format().words().max(T::format().words());
-        let layers = graph.context().tuning("difference.layers", 4);
+        let layers = graph.context().tuning("difference.layers", 8);
+        // A layer's offset must not wrap, and a lazy field is compiled once for each load.
+        let layers = if graph.is_computed(field)? || self.size[AXES - 1] < layers { 4 } else { layers };
+        let max_groups = graph.context().tuning("difference.groups", 2048);
+        let field = neighbourhood(graph, field, layer, layer)?;
         let lines = graph.context().tuning("difference.lines", 4);
         graph
             .kernel("stencil", Shader::bundled("field/difference.wgsl"))
@@ -194,13 +198,14 @@ impl<const AXES: usize, T: Row> Contributor for FiniteDifference<AXES, T> {
             .define("VECTOR", vector_words)
             .define("LAYERS", layers)
             .define("LINES", lines)
-            .bind("field", Window::new(field, layer, layer))
+            .bind("field", field)
             .bind("for_first", for_first)
             .bind("for_last", for_last)
             .bind("output", output)
             .bind("size", size)
             .bind("inverse_spacing", inverse_spacing)
             .bind("is_periodic", u32::from(self.edges == Edges::Periodic))
+            .max_groups(max_groups)
             .dispatch()?;
         Ok(output)
     }

@@ -1,6 +1,6 @@
-//! Checking that rows hold a field of a given size.
+//! Checking that rows hold a field of a given size, and binding them.
 
-use gpu_primitives::{Builder, MAX_ROWS, Result, Row, Rows};
+use gpu_primitives::{Binding, Builder, MAX_ROWS, Result, Row, Rows, Window};
 
 /// The product of `sides`. It saturates, so that a limit can refuse it.
 pub(crate) fn volume(sides: &[u32]) -> u64 {
@@ -34,6 +34,16 @@ pub(crate) fn check_field<T>(graph: &Builder, operand: &str, rows: Rows<T>, side
         return Ok(());
     };
     Err(graph.invalid(operand, reason))
+}
+
+/// Whether one dispatch can bind all of `rows` where they lie.
+pub(crate) fn is_one_piece(graph: &Builder, rows: Rows) -> Result<bool> {
+    Ok(graph.grid(rows, 1, 1, &[rows])?.pieces() == 1)
+}
+
+/// A [`Window`] on `field`, or all of it if it lies in one binding, which saves two instructions a load.
+pub(crate) fn neighbourhood(graph: &Builder, field: Rows, before: u32, after: u32) -> Result<Binding> {
+    Ok(if is_one_piece(graph, field)? { field.into() } else { Window::new(field, before, after).into() })
 }
 
 /// Exactly `len` rows to write, apart from all `inputs`: the start of `given`, or a new transient.

@@ -1,8 +1,9 @@
 //! Convolution as a sum over the kernel.
 
-use gpu_primitives::{Builder, Result, Rows, Shader, Window};
+use gpu_primitives::{Builder, Result, Rows, Shader};
 
 use super::{Boundary, Shape};
+use crate::shape::neighbourhood;
 
 /// The longest side of a part of the kernel. With it, a block's samples fill the default workgroup memory.
 const MAX_PART: u32 = 16;
@@ -56,7 +57,8 @@ pub(super) fn convolve(
         bottom = Some(graph.slice(field, field.capacity() - above..)?);
         sideways = width;
     }
-    let window = Window::new(field, above.saturating_add(sideways), below.saturating_add(sideways));
+    let window =
+        neighbourhood(graph, field.erase(), above.saturating_add(sideways), below.saturating_add(sideways))?;
     let (size, kernel_sides) = (graph.literal(shape.size), graph.literal(kernel_size));
     graph
         .kernel(label, Shader::bundled("field/convolve.wgsl"))
@@ -64,6 +66,7 @@ pub(super) fn convolve(
         .define("PART_X", part[0])
         .define("PART_Y", part[1])
         .define("IS_WHOLE", part == kernel_size)
+        .define("LAST_PART_Y", (kernel_size[1] - 1) % part[1] + 1)
         .define("WIDE", wide)
         .define("ITEMS", items)
         .bind("field", window)

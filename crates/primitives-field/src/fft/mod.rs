@@ -97,14 +97,21 @@ impl<const AXES: usize> Contributor for Fft<AXES> {
         if len == 0 || self.size == [1; AXES] {
             return graph.copy(self.input, output);
         }
-        let in_place = graph.context().tuning("fft.in_place", 0) == 1;
-        let (mut values, mut stride) = (self.input, 1);
-        for side in self.size.into_iter().filter(|&side| side > 1) {
-            let axis =
-                Axis { len: side, stride, is_inverse: self.is_inverse, in_place: in_place && stride > 1 };
-            stride *= side;
-            let is_last = stride == len / self.batch;
-            values = axis.transform(graph, values, (is_last || in_place).then_some(output))?;
+        let axis = |len, stride| Axis { len, stride, is_inverse: self.is_inverse };
+        match self.size[..] {
+            [width, height] if width > 1 && height > 1 => {
+                let (rows, columns) = (axis(width, 1), axis(height, width));
+                if pass::can_work_in(graph, output)? && pass::is_single(graph, columns) {
+                    rows.transform(graph, self.input, Some(output))?;
+                    pass::transform_in_place(graph, columns, output)?;
+                } else {
+                    let halfway = rows.transform(graph, self.input, None)?;
+                    columns.transform(graph, halfway, Some(output))?;
+                }
+            }
+            _ => {
+                axis(len / self.batch, 1).transform(graph, self.input, Some(output))?;
+            }
         }
         Ok(output)
     }
@@ -116,7 +123,6 @@ struct Axis {
     len: u32,
     stride: u32,
     is_inverse: bool,
-    in_place: bool,
 }
 
 impl Axis {

@@ -4,9 +4,10 @@ use gpu_primitives::{Builder, Result, Rows, Shader};
 
 use super::{
     Axis, Complex,
-    factors::{MAX_RADIX, factorize},
+    factors::{MAX_RADIX, factorize, is_smooth},
     root_of_unity,
 };
+use crate::shape::is_one_piece;
 
 /// The entries in the fine table of the shader's `root`.
 const FINE_ROOTS: u32 = 1024;
@@ -17,27 +18,51 @@ pub(super) fn transform(
     input: Rows<Complex>,
     output: Option<Rows<Complex>>,
 ) -> Result<Rows<Complex>> {
-    let min_lines = graph.context().tuning("fft.min_lines", 4);
-    let room = room(graph, size_of::<f32>());
-    let lens = if axis.len <= room / axis.stride.min(min_lines) {
-        vec![axis.len]
-    } else {
-        factorize(axis.len, (room / min_lines).max(MAX_RADIX), |lens| lens[0])
-    };
+    if is_single(graph, axis) {
+        let output = graph.output("values", output, input.capacity())?;
+        return Pass { axis, len: axis.len, done: 1 }.add(graph, Some(input), output);
+    }
+    let lens = factorize(axis.len, (room(graph) / min_lines(graph)).max(MAX_RADIX), |lens| lens[0]);
+    let output = graph.output("values", output, input.capacity())?;
+    let ends_in_place = can_work_in(graph, output)?;
     let (mut values, mut done) = (input, 1);
-    for len in lens {
-        let target = graph.output("values", output.filter(|_| done * len == axis.len), input.capacity())?;
-        Pass { axis, len, done }.add(graph, values, target)?;
-        (values, done) = (target, done * len);
+    for (passes_left, len) in (0..lens.len()).rev().zip(lens) {
+        let is_output = passes_left <= usize::from(ends_in_place);
+        let target = if is_output { output } else { graph.transient("values", input.capacity())? };
+        let source = (passes_left > 0 || !ends_in_place).then_some(values);
+        values = Pass { axis, len, done }.add(graph, source, target)?;
+        done *= len;
     }
     Ok(values)
 }
 
-/// How many values of `bytes` a workgroup can exchange, leaving room for the shader's padding.
-fn room(graph: &Builder, bytes: usize) -> u32 {
+/// For an axis that [`is_single`], and values that it [`can_work_in`].
+pub(super) fn transform_in_place(graph: &mut Builder, axis: Axis, values: Rows<Complex>) -> Result<()> {
+    Pass { axis, len: axis.len, done: 1 }.add(graph, None, values).map(drop)
+}
+
+/// Whether one pass transforms `axis`.
+pub(super) fn is_single(graph: &Builder, axis: Axis) -> bool {
+    is_smooth(axis.len) && axis.len <= room(graph) / axis.stride.min(min_lines(graph))
+}
+
+/// Whether a pass can read `output` back as it lies. The last pass of an axis stores where it loaded, so
+/// working in place saves a buffer, and its stores hit the cache.
+pub(super) fn can_work_in(graph: &Builder, output: Rows<Complex>) -> Result<bool> {
+    Ok(graph.context().tuning("fft.in_place", 1) == 1
+        && !graph.is_computed(output)?
+        && is_one_piece(graph, output.erase())?)
+}
+
+fn min_lines(graph: &Builder) -> u32 {
+    graph.context().tuning("fft.min_lines", 4)
+}
+
+/// How many values a workgroup can exchange, leaving room for the shader's padding.
+fn room(graph: &Builder) -> u32 {
     let capabilities = graph.capabilities();
-    let fitting = capabilities.limits.max_compute_workgroup_storage_size / bytes as u32 / 7 * 6;
-    fitting.min(capabilities.max_threads() * MAX_RADIX)
+    let fitting = capabilities.limits.max_compute_workgroup_storage_size / 4 / 7 * 6;
+    fitting.min(capabilities.max_threads().min(1024) * MAX_RADIX)
 }
 
 /// One stage of radix `len`, after stages whose radices multiply to `done`.
@@ -48,7 +73,13 @@ struct Pass {
 }
 
 impl Pass {
-    fn add(&self, graph: &mut Builder, input: Rows<Complex>, output: Rows<Complex>) -> Result<()> {
+    /// Returns `output`, which is the input too if there is no other.
+    fn add(
+        &self,
+        graph: &mut Builder,
+        input: Option<Rows<Complex>>,
+        output: Rows<Complex>,
+    ) -> Result<Rows<Complex>> {
         let Self { axis, len, done } = *self;
         let (load_step, store_step) = (axis.len / len * axis.stride, done * axis.stride);
         let role = match (load_step, store_step, done) {
@@ -60,33 +91,33 @@ impl Pass {
         let tuning = |name, default| graph.context().tuning(name, default);
         let wanted = match load_step {
             1 => tuning("fft.along", 2048) / len,
-            _ => (tuning("fft.across", 4096) / len).max(tuning("fft.min_lines", 4)),
+            _ => (tuning("fft.across", 2048) / len).max(tuning("fft.min_lines", 4)),
         };
-        let lines = 1 << wanted.min(room(graph, size_of::<f32>()) / len).max(1).ilog2();
+        let lines = 1 << wanted.min(room(graph) / len).max(1).ilog2();
         // A thread holds as many butterflies of a stage as make up to MAX_RADIX values.
-        let held = tuning("fft.held", 16);
+        let held = if load_step == 1 { 16 } else { tuning("fft.held", 16) };
         let threads_for = |radices: &[u32]| {
             let threads = radices.iter().map(|radix| (lines * len / radix).div_ceil(held / radix));
             threads.max().unwrap_or(1)
         };
-        let radices = factorize(len, MAX_RADIX, threads_for);
-        let threads = threads_for(&radices).next_multiple_of(32).min(graph.capabilities().max_threads());
-        let is_split = lines * len > room(graph, size_of::<Complex>()) || tuning("fft.split", 0) == 1;
-        let force_loop = tuning("fft.loops", 0) == 1;
+        let radices = factorize(len, held, threads_for);
+        let threads =
+            threads_for(&radices).next_multiple_of(32).min(graph.capabilities().max_threads().min(1024));
+        let variant = tuning("fft.variant", 0);
 
-        let grid = graph.grid(input.capacity() / len, lines, u32::MAX, &[])?;
+        let grid = graph.grid(output.capacity() / len, lines, u32::MAX, &[])?;
         let twiddles = self.twiddles(&radices);
         let twiddles = (!twiddles.is_empty()).then(|| graph.upload("twiddles", &twiddles)).transpose()?;
         let radices: Vec<_> = radices.iter().map(u32::to_string).collect();
         let kernel = graph.kernel("pass", Shader::bundled("field/fft.wgsl"));
-        (if axis.in_place { kernel } else { kernel.bind("input", input) })
-            .define("IN_PLACE", axis.in_place)
+        (if input.is_some() { kernel.bind("input", input) } else { kernel })
+            .define("IN_PLACE", input.is_none())
             .define("ROLE", role)
             .define("RADICES", &*radices.join(" "))
             .define("LINES", lines)
             .define("THREADS", threads)
-            .define("SPLIT", is_split)
-            .define("LOOPS", force_loop || grid.groups() < grid.most_tiles())
+            .define("VARIANT", variant)
+            .define("LOOPS", grid.groups() < grid.most_tiles())
             .bind("output", output)
             .bind("twiddles", twiddles)
             .bind("load_step", load_step)
@@ -95,8 +126,8 @@ impl Pass {
             .bind("direction", if axis.is_inverse { -1.0 } else { 1.0 })
             .bind("scale", axis.scale(len))
             .grid(&grid)
-            .dispatch()
-            .map(drop)
+            .dispatch()?;
+        Ok(output)
     }
 
     /// The table that the shader describes.

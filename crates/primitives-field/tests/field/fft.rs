@@ -1,5 +1,5 @@
 use gpu_primitives_field::{Complex, Fft1d, Fft2d};
-use gpu_testkit::{Harness, Shape, assert_same, check, rules::Rules};
+use gpu_testkit::{Harness, Shape, assert_close, assert_same, check, rules::Rules};
 
 use crate::{assert_refused, cases, device, dry_graph, random, reference};
 
@@ -93,6 +93,17 @@ fn an_impulse_in_a_field_that_is_not_square_gives_a_wave_and_comes_back() {
             assert!(reference::rms_error(&run.read(output), &want) < TOLERANCE, "{size:?}");
         }
     }
+}
+
+#[test]
+fn an_output_transform_sees_only_the_finished_spectrum() {
+    let values = random::<Complex>(3, 32);
+    let mut test = Harness::new(device("fastest"));
+    let (input, power) = (test.input(&values, &Shape::packed()), test.output(32, &Shape::packed()));
+    let output = test.map::<f32>("fn map(z: vec2f) -> f32 { return dot(z, z); }").before(power).unwrap();
+    test.add(Fft2d::new(input, [4, 8]).output(output)).unwrap();
+    let want: Vec<_> = reference::fft(&values, [4, 8], false).iter().map(|z| z.norm_sqr()).collect();
+    assert_close(&test.run().read(power), &want, |_| 1e-4, "power spectrum");
 }
 
 #[test]
