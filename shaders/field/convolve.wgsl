@@ -110,7 +110,7 @@ fn add_part(corner: vec2u, part: vec2u, own: vec2u, thread: u32) {
 
 @compute @workgroup_size(256)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
-    let thread = index & 255u; // tells the compiler that workgroup indices need no clamp
+    let thread = index & 255u; // lets the compiler drop some clamps of workgroup indices
     let own = vec2u(thread % {{ WIDE }}u, thread / {{ WIDE }}u * {{ ITEMS }}u);
     let len = end_row() - first_row();
     let top = first_row() / size().x;

@@ -11,8 +11,8 @@
 {% set OPERATOR = option("OPERATOR", ["gradient", "divergence", "curl", "laplacian"]) %}
 {# The words in a vector. #}
 {% set VECTOR = option("VECTOR", [2] if AXES == 2 else [3, 4] if OPERATOR == "curl" else [4]) %}
-{% set LAYERS = option("LAYERS", [4]) %}
-{% set LINES = option("LINES", [4]) if AXES == 3 else 1 %}
+{% set LAYERS = option("LAYERS", [4, 8] if OPERATOR == "laplacian" else [4]) %}
+{% set LINES = 4 if AXES == 3 else 1 %}
 {% set SPAN = 256 // LINES %}
 {% set IS_SECOND = OPERATOR == "laplacian" %}
 {% set IN = "vec" ~ VECTOR ~ "f" if OPERATOR in ["divergence", "curl"] else "f32" %}
@@ -69,16 +69,14 @@ fn combine({% for axis in "xyz"[:AXES] %}d{{ axis }}: Sample, {% endfor %}) -> {
     {% endif %}
 }
 
-// Takes `row`, and the same place in the following layers as far as the piece goes.
-fn march(row: u32, layer_len: u32) {
-    let layer = row / layer_len;
+// Takes `row`, whose coordinates are `at`, and the same place in the next layers of the piece.
+fn march(row: u32, at: vec3u, layer_len: u32) {
+    let layer = at.z;
     let place = row - layer * layer_len;
     let layers = size().{{ LAST }};
+    let x = neighbours(at.x, size().x, 1u, inverse_spacing().x);
     {% if AXES == 3 %}
-    let x = neighbours(place % size().x, size().x, 1u, inverse_spacing().x);
-    let y = neighbours(place / size().x, size().y, size().x, inverse_spacing().y);
-    {% else %}
-    let x = neighbours(place, size().x, 1u, inverse_spacing().x);
+    let y = neighbours(at.y, size().y, size().x, inverse_spacing().y);
     {% endif %}
 
     {% for k in range(LAYERS + 2) %}
@@ -134,22 +132,32 @@ fn march(row: u32, layer_len: u32) {
 @compute @workgroup_size(256)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let width = size().x;
-    let layer_len = width{{ " * size().y" if AXES == 3 else "" }};
+    let height = {{ "size().y" if AXES == 3 else "1u" }};
+    let layer_len = width * height;
     let len = end_row() - first_row();
     // Slabs of LAYERS layers and bands of LINES rows are counted from the piece's first row. A strip is one
     // column of a band, and SPAN of them make a workgroup's turn.
-    let slabs = (len - 1u) / layer_len / {{ LAYERS }}u + 1u;
-    let places = min(len, layer_len);
-    let strips = min(places, ((places - 1u) / width / {{ LINES }}u + 1u) * width);
+    var slabs = (size().{{ LAST }} - 1u) / {{ LAYERS }}u + 1u;
+    var strips = ((height - 1u) / {{ LINES }}u + 1u) * width;
+    // Divisions are a fifth of a thread's instructions, and a field in one piece needs few of them.
+    if len < total_rows() {
+        let places = min(len, layer_len);
+        slabs = (len - 1u) / layer_len / {{ LAYERS }}u + 1u;
+        strips = min(places, ((places - 1u) / width / {{ LINES }}u + 1u) * width);
+    }
     let turns = (slabs * strips - 1u) / {{ SPAN }}u + 1u;
     for (var turn = group.x; turn < turns; turn += group_count()) {
         let index = turn * {{ SPAN }}u + thread % {{ SPAN }}u;
         let slab = index / strips;
         let strip = index - slab * strips;
-        let place = strip + (strip / width * {{ LINES - 1 }}u + thread / {{ SPAN }}u) * width;
-        let skipped = slab * {{ LAYERS }}u * layer_len;
+        let band = {{ "strip / width" if AXES == 3 else "0u" }};
+        var at = vec3u(strip - band * width, band * {{ LINES }}u + thread / {{ SPAN }}u, slab * {{ LAYERS }}u);
+        let place = at.y * width + at.x;
+        let skipped = at.z * layer_len;
         if slab < slabs && place < min(layer_len, len - skipped) {
-            march(first_row() + skipped + place, layer_len);
+            let row = first_row() + skipped + place;
+            if first_row() > 0u { at = vec3u(row % width, row / width % height, row / layer_len); }
+            march(row, at, layer_len);
         }
     }
 }

@@ -19,7 +19,6 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
 {% set THREADS = option("THREADS", [64]) %}
 {# `output` is the input too. Each store depends on every load of its line, so it follows them. #}
 {% set IN_PLACE = option("IN_PLACE", [false, true] if ROLE == "later" else [false]) %}
-{% set VARIANT = option("VARIANT", [0]) %}
 {% import "field/butterflies.wgsl" as butterflies %}
 {% include "field/complex.wgsl" %}
 {{ butterflies.declare(RADICES) }}
@@ -63,7 +62,7 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
     {% set all.done = all.done * radix %}
 {% endfor %}
 
-var<workgroup> wg_values: array<f32, {{ all.slots + VARIANT % 2 }}>;
+var<workgroup> wg_values: array<f32, {{ all.slots }}>;
 
 // A power of the root of unity of all passes up to this one, from a fine and a coarse table.
 fn root(power: u32) -> vec2f {
@@ -95,7 +94,6 @@ fn line_start(line: u32, step: u32) -> u32 {
 {% macro exchange(s, part) %}
     {% set writer = all.stages[s - 1] %}
     {% set reader = all.stages[s] %}
-    {% set shift = 1 if VARIANT == 1 and part == '.y' else 0 %}
     workgroupBarrier(); // the values before these have been read
     {% for round in range(writer.rounds) %}
     {% set id = (s - 1) ~ "_" ~ round %}
@@ -103,7 +101,7 @@ fn line_start(line: u32, step: u32) -> u32 {
         let slot = line{{ id }} * {{ writer.line_step }}u + place{{ id }} % {{ writer.done }}u * {{ writer.value_step }}u
             + place{{ id }} / {{ writer.done }}u * {{ reader.done * writer.value_step + writer.pad }}u;
         {% for r in range(writer.radix) %}
-        wg_values[slot + {{ r * writer.done * writer.value_step + shift }}u] = values{{ id }}[{{ r }}]{{ part }};
+        wg_values[slot + {{ r * writer.done * writer.value_step }}u] = values{{ id }}[{{ r }}]{{ part }};
         {% endfor %}
     }
     {% endfor %}
@@ -115,7 +113,7 @@ fn line_start(line: u32, step: u32) -> u32 {
             + place{{ id }} / {{ reader.done }}u * {{ writer.pad }}u;
         {% set step = reader.per_line * writer.value_step + reader.per_line // reader.done * writer.pad %}
         {% for r in range(reader.radix) %}
-        values{{ id }}[{{ r }}]{{ part }} = wg_values[slot + {{ r * step + shift }}u];
+        values{{ id }}[{{ r }}]{{ part }} = wg_values[slot + {{ r * step }}u];
         {% endfor %}
     }
     {% endfor %}
@@ -177,7 +175,7 @@ fn transform(first_line: u32, thread: u32) {
     {% endfor %}
 }
 
-{# Masking a thread's number tells the compiler which workgroup indices need no clamp. #}
+{# The mask lets the compiler drop some clamps of workgroup indices. #}
 {% set MASK = [32, 64, 128, 256, 512, 1024] | select("ge", THREADS) | min - 1 %}
 @compute @workgroup_size({{ THREADS }})
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {

@@ -26,7 +26,7 @@ fn band_of(row: u32, bands: u32) -> u32 {
 
 @compute @workgroup_size(256)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
-    let thread = index & 255u; // tells the compiler that workgroup indices need no clamp
+    let thread = index & 255u; // lets the compiler drop some clamps of workgroup indices
     let first = first_row();
     let len = end_row() - first;
     let across = (width() - 1u) / {{ WIDE }}u + 1u;

@@ -185,19 +185,17 @@ impl<const AXES: usize, T: Row> Contributor for FiniteDifference<AXES, T> {
         let for_last = graph.slice(field, for_last)?;
         let (size, inverse_spacing) = (graph.literal(size), graph.literal(inverse_spacing));
         let vector_words = field.format().words().max(T::format().words());
-        let layers = graph.context().tuning("difference.layers", 8);
-        // A layer's offset must not wrap, and a lazy field is compiled once for each load.
-        let layers = if graph.is_computed(field)? || self.size[AXES - 1] < layers { 4 } else { layers };
-        let max_groups = graph.context().tuning("difference.groups", 2048);
+        // On an H100, 4 layers beat 2 and 8, except for the operator with most loads for each byte moved.
+        // A lazy field is compiled once for each load, so it keeps to 4.
+        let is_dense = AXES == 3 && self.operator == Operator::Laplacian && !graph.is_computed(field)?;
+        let layers = if is_dense { 8u32 } else { 4 };
         let field = neighbourhood(graph, field, layer, layer)?;
-        let lines = graph.context().tuning("difference.lines", 4);
         graph
             .kernel("stencil", Shader::bundled("field/difference.wgsl"))
             .define("AXES", AXES as u32)
             .define("OPERATOR", self.name())
             .define("VECTOR", vector_words)
             .define("LAYERS", layers)
-            .define("LINES", lines)
             .bind("field", field)
             .bind("for_first", for_first)
             .bind("for_last", for_last)
@@ -205,7 +203,6 @@ impl<const AXES: usize, T: Row> Contributor for FiniteDifference<AXES, T> {
             .bind("size", size)
             .bind("inverse_spacing", inverse_spacing)
             .bind("is_periodic", u32::from(self.edges == Edges::Periodic))
-            .max_groups(max_groups)
             .dispatch()?;
         Ok(output)
     }

@@ -7,6 +7,9 @@ use crate::shape::{check_field, checked_len, output_for};
 /// A matrix this small lies in a few cache lines, and would leave most of a block empty.
 const SMALL_MATRIX: u32 = 512;
 
+/// The best of 1024, 2048 and 4096 for 2^24 values of one or two words, on an H200.
+const BLOCK_WORDS: u32 = 2048;
+
 /// Transposes row-major matrices: `output[x * height + y] = input[y * width + x]`.
 ///
 /// Values may be of any row type, and keep all their bits. The input may be longer than the matrices,
@@ -72,7 +75,7 @@ impl<T: Row> Contributor for Transpose<T> {
         let kernel = if words > 4 || width * height <= SMALL_MATRIX {
             graph.kernel("values", Shader::bundled("field/transpose_each.wgsl"))
         } else {
-            let area = graph.context().tuning("transpose.words", 2048) / words.next_power_of_two();
+            let area = BLOCK_WORDS / words.next_power_of_two();
             let [wide, tall] = block(self.size, area);
             graph
                 .kernel("blocks", Shader::bundled("field/transpose.wgsl"))

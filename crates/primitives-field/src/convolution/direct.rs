@@ -26,7 +26,7 @@ impl Tiling {
     }
 }
 
-/// The expected time in picoseconds.
+/// The expected time in picoseconds, fitted to the `convolve_*` benchmarks on an H100.
 pub(super) fn cost(shape: Shape) -> f64 {
     let Tiling { wide, items, part } = Tiling::of(shape);
     let ([width, height], [kernel_width, kernel_height]) = (shape.size, shape.kernel_size);
@@ -36,7 +36,9 @@ pub(super) fn cost(shape: Shape) -> f64 {
     let parts = f64::from(kernel_width.div_ceil(part[0])) * parts_down;
     let reads = f64::from(kernel_width) * parts_down * f64::from(items + part[1] - 1) / f64::from(items);
     let taps = f64::from(kernel_width) * f64::from(kernel_height);
-    2e6 + outputs.max(f64::from(items) * 65536.0) * (2.0 + 1.0 * parts + 0.15 * reads + 0.04 * taps)
+    // An output costs its instructions or its 8 bytes of traffic, and a small field leaves the GPU idle.
+    let each = (1.25 + 0.75 * parts + 0.115 * reads + 0.03 * taps).max(3.1);
+    2e6 + outputs.max(f64::from(items) * 65536.0) * each
 }
 
 pub(super) fn convolve(

@@ -33,10 +33,7 @@ impl Blocks {
             across,
             pairs: across * down.div_ceil(2),
         };
-        let forced = u64::from(graph.context().tuning("convolution.block", 0));
-        let rank = |cut: &Self| {
-            (forced > 0 && cut.size != [forced; 2], cut.values().max(most_values(graph)), cut.cost() as u64)
-        };
+        let rank = |cut: &Self| (cut.values().max(most_values(graph)), cut.cost() as u64);
         let cuts = widths.iter().flat_map(|&x| heights.iter().map(move |&y| cut(x, y)));
         cuts.min_by_key(rank).unwrap_or(cut(widths[0], heights[0]))
     }
@@ -45,11 +42,12 @@ impl Blocks {
         (self.size[0] * self.size[1]).saturating_mul(self.pairs)
     }
 
+    /// Fitted on an H100, to square blocks of 128 to 1024 on a field of 4096 x 4096.
     fn cost(self) -> f64 {
         // A side costs more for each further stage of up to 16 values.
         let stages: f64 = self.size.iter().map(|&side| ((side as f64).log2() / 4.0).ceil()).sum();
         let block = (self.size[0] * self.size[1]) as f64;
-        30e6 + (self.values() as f64 + block / 2.0) * (22.0 + 2.0 * stages)
+        15e6 + (self.values() as f64 + block / 2.0) * (22.0 + 2.0 * stages)
     }
 }
 

@@ -12,6 +12,15 @@ use crate::shape::is_one_piece;
 /// The entries in the fine table of the shader's `root`.
 const FINE_ROOTS: u32 = 1024;
 
+/// The fewest strided lines in a workgroup, which make accesses of 32 bytes. On an H100, 8 would split the
+/// columns of 2048 x 2048 into two passes, for 18% more time; on an H200, 2 took 33% more.
+const MIN_LINES: u32 = 4;
+
+/// The values that a workgroup takes if its lines allow. On an H100, 1024 and 4096 are within 4%.
+const GROUP_VALUES: u32 = 2048;
+
+const MAX_THREADS: u32 = 1024;
+
 pub(super) fn transform(
     graph: &mut Builder,
     axis: Axis,
@@ -22,7 +31,7 @@ pub(super) fn transform(
         let output = graph.output("values", output, input.capacity())?;
         return Pass { axis, len: axis.len, done: 1 }.add(graph, Some(input), output);
     }
-    let lens = factorize(axis.len, (room(graph) / min_lines(graph)).max(MAX_RADIX), |lens| lens[0]);
+    let lens = factorize(axis.len, (room(graph) / MIN_LINES).max(MAX_RADIX), |lens| lens[0]);
     let output = graph.output("values", output, input.capacity())?;
     let ends_in_place = can_work_in(graph, output)?;
     let (mut values, mut done) = (input, 1);
@@ -43,26 +52,20 @@ pub(super) fn transform_in_place(graph: &mut Builder, axis: Axis, values: Rows<C
 
 /// Whether one pass transforms `axis`.
 pub(super) fn is_single(graph: &Builder, axis: Axis) -> bool {
-    is_smooth(axis.len) && axis.len <= room(graph) / axis.stride.min(min_lines(graph))
+    is_smooth(axis.len) && axis.len <= room(graph) / axis.stride.min(MIN_LINES)
 }
 
 /// Whether a pass can read `output` back as it lies. The last pass of an axis stores where it loaded, so
 /// working in place saves a buffer, and its stores hit the cache.
 pub(super) fn can_work_in(graph: &Builder, output: Rows<Complex>) -> Result<bool> {
-    Ok(graph.context().tuning("fft.in_place", 1) == 1
-        && !graph.is_computed(output)?
-        && is_one_piece(graph, output.erase())?)
-}
-
-fn min_lines(graph: &Builder) -> u32 {
-    graph.context().tuning("fft.min_lines", 4)
+    Ok(!graph.is_computed(output)? && is_one_piece(graph, output.erase())?)
 }
 
 /// How many values a workgroup can exchange, leaving room for the shader's padding.
 fn room(graph: &Builder) -> u32 {
     let capabilities = graph.capabilities();
     let fitting = capabilities.limits.max_compute_workgroup_storage_size / 4 / 7 * 6;
-    fitting.min(capabilities.max_threads().min(1024) * MAX_RADIX)
+    fitting.min(capabilities.max_threads().min(MAX_THREADS) * MAX_RADIX)
 }
 
 /// One stage of radix `len`, after stages whose radices multiply to `done`.
@@ -88,22 +91,17 @@ impl Pass {
             (.., 1) => "strided",
             _ => "later",
         };
-        let tuning = |name, default| graph.context().tuning(name, default);
-        let wanted = match load_step {
-            1 => tuning("fft.along", 2048) / len,
-            _ => (tuning("fft.across", 2048) / len).max(tuning("fft.min_lines", 4)),
-        };
+        let wanted = (GROUP_VALUES / len).max(if load_step == 1 { 1 } else { MIN_LINES });
         let lines = 1 << wanted.min(room(graph) / len).max(1).ilog2();
         // A thread holds as many butterflies of a stage as make up to MAX_RADIX values.
-        let held = if load_step == 1 { 16 } else { tuning("fft.held", 16) };
         let threads_for = |radices: &[u32]| {
-            let threads = radices.iter().map(|radix| (lines * len / radix).div_ceil(held / radix));
+            let threads = radices.iter().map(|radix| (lines * len / radix).div_ceil(MAX_RADIX / radix));
             threads.max().unwrap_or(1)
         };
-        let radices = factorize(len, held, threads_for);
-        let threads =
-            threads_for(&radices).next_multiple_of(32).min(graph.capabilities().max_threads().min(1024));
-        let variant = tuning("fft.variant", 0);
+        let radices = factorize(len, MAX_RADIX, threads_for);
+        let threads = threads_for(&radices)
+            .next_multiple_of(32)
+            .min(graph.capabilities().max_threads().min(MAX_THREADS));
 
         let grid = graph.grid(output.capacity() / len, lines, u32::MAX, &[])?;
         let twiddles = self.twiddles(&radices);
@@ -116,7 +114,6 @@ impl Pass {
             .define("RADICES", &*radices.join(" "))
             .define("LINES", lines)
             .define("THREADS", threads)
-            .define("VARIANT", variant)
             .define("LOOPS", grid.groups() < grid.most_tiles())
             .bind("output", output)
             .bind("twiddles", twiddles)

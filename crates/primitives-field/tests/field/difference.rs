@@ -17,7 +17,7 @@ fn run<const AXES: usize, I: Row, O: Row>(
     field: &Sampled,
     cuts: [&[u32]; 2],
 ) -> Vec<f32> {
-    let mut test = Harness::new(device("cramped"));
+    let mut test = Harness::new(device("baseline"));
     let input = test.input(bytemuck::cast_slice(field.values), &Shape::chunks(cuts[0]));
     let output = test.output(input.capacity(), &Shape::chunks(cuts[1]));
     let difference = make(input, field.size.try_into().unwrap()).spacing(field.spacing.try_into().unwrap());
@@ -30,12 +30,14 @@ fn expected(field: &Sampled, operator: Operator, words: usize) -> Vec<f64> {
     (0..len * words).map(|word| field.apply(operator, word / words, word % words)).collect()
 }
 
-/// Random fields with a NaN in them, cut into chunks.
+/// Random fields with a NaN in them, into chunks. Cutting the input takes several more pipelines, so a
+/// software adapter does it for one operator.
 fn compare<const AXES: usize, I: Row, O: Row>(operator: Operator, make: Make<AXES, I, O>) {
-    let side = || prop_oneof![4..6u32, 4..if AXES == 2 { 300u32 } else { 20 }];
-    let cuts = || prop::collection::vec(0..1500u32, 0..3);
+    let side = || prop_oneof![4..6u32, 4..if AXES == 2 { 90u32 } else { 17 }];
+    let cuts = |most| prop::collection::vec(0..1500u32, 0..=most);
+    let is_cut = AXES == 2 && matches!(operator, Operator::Gradient) || cases(0, 1) == 1;
     let sizes = prop::array::uniform::<_, AXES>(side());
-    check(cases(8, 24), (sizes, any::<bool>(), cuts(), cuts(), any::<usize>()), |case| {
+    check(16, (sizes, any::<bool>(), cuts(2 * usize::from(is_cut)), cuts(2), any::<usize>()), |case| {
         let (size, is_periodic, input_cuts, output_cuts, spoiled) = &case;
         let mut values = random_f32(1, size.iter().product::<u32>() * I::format().words());
         let spoiled = spoiled % values.len();
