@@ -1,4 +1,4 @@
-use gpu_primitives_field::{Complex, Fft1d, Fft2d};
+use gpu_primitives_field::{Complex, Context, Fft1d, Fft2d};
 use gpu_testkit::{Harness, Shape, assert_close, assert_same, check, rules::Rules};
 
 use crate::{assert_refused, cases, device, dry_graph, random, reference};
@@ -8,8 +8,12 @@ const TOLERANCE: f64 = 1e-6;
 
 /// Checks both directions, which share their pipelines.
 fn compare(name: &str, size: [u32; 2], batch: u32) {
+    compare_on(device(name), name, size, batch);
+}
+
+fn compare_on(context: &Context, name: &str, size: [u32; 2], batch: u32) {
     let values = random::<Complex>(1, size[0] * size[1] * batch);
-    let mut test = Harness::new(device(name));
+    let mut test = Harness::new(context);
     let input = test.input(&values, &Shape::packed());
     let outputs = [false, true].map(|is_inverse| {
         let output = test.output(values.len() as u32, &Shape::packed());
@@ -57,6 +61,15 @@ fn a_transform_that_fills_workgroup_memory_matches_rustfft() {
 fn transforms_of_several_passes_match_rustfft() {
     compare("baseline", [4096, 1], 3);
     compare("baseline", [5, 1024], 2);
+}
+
+#[test]
+fn little_workgroup_memory_makes_three_passes_that_match_rustfft() {
+    let gpu = device("baseline");
+    let mut capabilities = gpu.capabilities().clone();
+    capabilities.limits.max_compute_workgroup_storage_size = 512;
+    let context = Context::with_capabilities(gpu.device(), gpu.queue(), capabilities);
+    compare_on(&context, "512 bytes", [10 * 9 * 11, 1], 2);
 }
 
 #[test]
