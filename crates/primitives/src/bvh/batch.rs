@@ -67,9 +67,10 @@ impl<const D: usize> Queries<D> {
         let is_sorted =
             !self.is_coherent && (busy..=gatherable).contains(&capacity) && leaves >= MIN_LEAVES_TO_SORT;
 
+        // A query that two kernels read must be the same in both.
         let is_reread = may_cut || is_sorted;
         let vectors = |graph: &mut Builder, rows| {
-            let rows = settled(graph, rows, is_reread)?;
+            let rows = if is_reread { graph.settle(rows)? } else { rows };
             widened::<D>(graph, rows)
         };
         let first = vectors(graph, self.first)?;
@@ -78,7 +79,8 @@ impl<const D: usize> Queries<D> {
             Second::Maxima(rows) | Second::Directions(rows) => vectors(graph, rows)?,
         };
         let sizes = match self.sizes {
-            Some(sizes) => settled(graph, sizes, is_reread)?.without_count().erase(),
+            Some(sizes) if is_reread => graph.settle(sizes)?.without_count().erase(),
+            Some(sizes) => sizes.without_count().erase(),
             None => repeated(graph, f32::MAX, capacity)?,
         };
         let columns = graph.zip(&[first, second, sizes])?;
@@ -136,11 +138,6 @@ impl<const D: usize> Batch<D> {
     pub fn arranged<T: Row>(&self, graph: &mut Builder, rows: Rows<T>) -> Result<Rows<T>> {
         if self.is_sorted { graph.add(Gather::new(rows, self.items).lazy()) } else { Ok(rows) }
     }
-}
-
-/// `rows`, stored if two kernels could round them differently.
-fn settled<T>(graph: &mut Builder, rows: Rows<T>, is_reread: bool) -> Result<Rows<T>> {
-    if is_reread && graph.is_computed(rows)? { graph.store(rows) } else { Ok(rows) }
 }
 
 /// Starts a function of `bvh/items.wgsl`.
