@@ -80,11 +80,13 @@ fn follows_the_rules() {
     });
 }
 
+type SinCos<'a> = dyn Fn(f64) -> (f64, f64) + 'a;
+
 /// Component `k` of the field is `sin(1 + x + y + z + k)` on a cube of side 2π; the 1 keeps the leading
 /// error from vanishing at the corners. `exact` gets a component of the result, and that sine and cosine.
 fn assert_second_order<const AXES: usize, I: Row, O: Row>(
     make: Make<AXES, I, O>,
-    exact: fn(usize, &dyn Fn(f64) -> (f64, f64)) -> f64,
+    exact: fn(usize, &SinCos) -> f64,
 ) {
     let [inputs, outputs] = [I::format(), O::format()].map(|format| format.words() as usize);
     for edges in [Edges::OneSided, Edges::Periodic] {
