@@ -35,6 +35,31 @@ fn rows_are_kept_in_order_around_tile_edges_at_any_subgroup_width() {
     }
 }
 
+/// Large inputs take this path by themselves.
+#[test]
+fn two_passes_follow_counts_and_chunks_and_overflow_at_any_subgroup_width() {
+    const LEN: u32 = 40_000;
+    let values = random_u32(2, LEN);
+    let flags: Vec<_> = random_u32(3, LEN).into_iter().map(|random| flag(random, 60)).collect();
+    for device in devices().into_iter().filter(|device| ["fastest", "cramped"].contains(&device.name)) {
+        let mut test =
+            Harness::<u32>::with_parameters(&device.with_tuning("compaction of 1 words.variant", 1));
+        let (input, count) =
+            (test.input(&values, &Shape::chunks(&[5, 4100])), test.uniform("rows", |rows| *rows));
+        let mask = test.input(&flags, &Shape::chunks(&[4096, 4096, 30_001])).with_count(count);
+        let output = test.output(20_000, &Shape::chunks(&[9000]));
+        let list = test.add(Compaction::new(input, mask).output(output)).unwrap();
+        let (rows, required) = (test.export(list.rows).unwrap(), test.export_value(list.required));
+        let mut run = test.compile();
+        assert!(run.plan.shaders().iter().any(|(node, _)| node.starts_with("compaction/count")));
+        for count in [LEN, 0, 1, 4096, 4101, 12_289, 30_002] {
+            let due = reference::compact(&values[..count as usize], &flags);
+            assert_same(&run.again(&count).read(rows), &due[..due.len().min(20_000)], (device, count));
+            assert_eq!(run.value(required), due.len() as u32, "{device:?}, {count} rows");
+        }
+    }
+}
+
 /// Each encoding's parameter holds the flags, as bits.
 #[test]
 fn overflow_is_reported_and_then_cleared() {

@@ -29,18 +29,18 @@ fn run_often<P>(plan: &mut Plan<P>, runs: u32, parameters: impl Fn(u32) -> P) {
 /// The input changes with each run, so that a value left by the run before is wrong too.
 #[test]
 fn every_workgroup_sees_the_totals_before_it_in_every_run() {
-    const LEN: u32 = 1_000_003;
     const SEQUENCES: &str = "
         fn value(row: u32, run: u32) -> u32 { return row % 7u * run; }
         fn prefix(row: u32, run: u32) -> u32 { return (row / 7u * 21u + (row % 7u) * (row % 7u - 1u) / 2u) * run; }
         fn is_kept(row: u32, run: u32) -> bool { return (row + run) % 3u == 0u; }
         fn kept(row: u32, run: u32) -> u32 { return 3u * row + (3u - run % 3u) % 3u; }";
-    for device in roomy_devices() {
+    // Past two million rows, tiles grow and compaction takes two passes.
+    for (device, len) in roomy_devices().map(|device| (device, 1_000_003)).chain([(fastest(), 2_100_003)]) {
         let mut graph = Graph::<u32>::new(device, "repeats");
         let (run, mismatches) =
             (graph.uniform("run", |run| *run), graph.persistent("mismatches", 1).unwrap());
         let [values, prefixes, flags, kept] =
-            [("value", LEN), ("prefix", LEN), ("is_kept", LEN), ("kept", LEN / 3)].map(|(entry, len)| {
+            [("value", len), ("prefix", len), ("is_kept", len), ("kept", len / 3)].map(|(entry, len)| {
                 graph.map::<u32>(SEQUENCES).entry(entry).bind("run", run).over(len).lazy().unwrap()
             });
         let values = graph.store(values).unwrap();
@@ -52,7 +52,11 @@ fn every_workgroup_sees_the_totals_before_it_in_every_run() {
         let mut plan = graph.compile().unwrap();
         run_often(&mut plan, repeats(), |run| run + 1);
         assert_eq!(plan.read(mismatches).unwrap(), [0], "{device:?}");
-        assert_eq!(plan.read(total).unwrap(), [3_000_003u32.wrapping_mul(repeats())], "{device:?}");
+        assert_eq!(
+            plan.read(total).unwrap(),
+            [(0..len).map(|row| row % 7).sum::<u32>().wrapping_mul(repeats())],
+            "{device:?}"
+        );
     }
 }
 
