@@ -2,6 +2,8 @@
 //
 // Needs:    nothing zeroed. It empties the lists that this level's partition fills.
 // Sharing:  none.
+// Recount:  runs after the first count of all keys. If they agree in their top bits, it counts a lower
+//           digit instead, which saves a level. It leaves the digit's place in `chosen_shift`.
 {% import "lib/thread.wgsl" as threads %}
 {% import "sort/lists.wgsl" as lists %}
 {% set THREADS = option("THREADS", [256]) %}
@@ -12,9 +14,11 @@
 {{ tile(option("JOB_ROWS", [2048])) }}
 {{ table("keys", KEY_WORDS) }}
 {{ table("counts", "u32") }}
-{{ table("differences", KEY_WORDS) }}
+{% include "sort/differences.wgsl" %}
 {{ table("next", "u32") }}
 {{ table("jobs", "u32") }}
+{{ table("chosen_shift", "u32") }}
+{% set RECOUNTS = option("RECOUNTS", [false, true]) %}
 {{ lists.segment_reader(option("IS_WHOLE", [false, true])) }}
 
 var<workgroup> wg_counts: array<atomic<u32>, RADIX>;
@@ -22,13 +26,24 @@ var<workgroup> wg_counts: array<atomic<u32>, RADIX>;
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     {{ threads.start(THREADS) }}
-    if is_first_piece() && group.x == 0u && thread < 2u {
+    let is_leader = is_first_piece() && group.x == 0u;
+    {% if RECOUNTS %}
+    let first_shift = segment_of(0u).z;
+    let lower_shift = max(bit_length(differing_in(vec2u(0u, chunk_count()))), RADIX_BITS) - RADIX_BITS;
+    // One bit is not worth a pass.
+    let shift = select(first_shift, lower_shift, lower_shift + 1u < first_shift);
+    if is_leader && thread == 0u { store_chosen_shift(0u, shift); }
+    if shift == first_shift { return; }
+    {% else %}
+    if is_leader && thread < 2u {
         store_next(thread, 0u);
         store_jobs(thread, 0u);
     }
+    {% endif %}
     let share = share_of(chunk_count());
     for (var index = share.x + group.x; index < share.y; index += group_count()) {
         let chunk = chunk_at(index);
+        {% if not RECOUNTS %}let shift = chunk.shift;{% endif %}
         if thread < RADIX { atomicStore(&wg_counts[thread], 0u); }
         start_union();
         workgroupBarrier(); // the counts are zero
@@ -40,15 +55,15 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
             let row = first + thread;
             {% for k in range(ITEMS) %}let key{{ k }} = encoded(load_keys(min(row + {{ k }}u * THREADS, chunk.rows.y - 1u))); {% endfor %}
             {% for k in range(ITEMS) %}differing |= key{{ k }} ^ first_key; {% endfor %}
-            {% for k in range(ITEMS) %}atomicAdd(&wg_counts[digit_of(key{{ k }}, chunk.shift)], 1u); {% endfor %}
+            {% for k in range(ITEMS) %}atomicAdd(&wg_counts[digit_of(key{{ k }}, shift)], 1u); {% endfor %}
         }
         // Past the end, threads counted the last key again.
         if thread == 0u {
             let repeats = {{ ITEMS }}u * THREADS - 1u - (chunk.rows.y - chunk.rows.x + {{ ITEMS }}u * THREADS - 1u) % ({{ ITEMS }}u * THREADS);
-            atomicSub(&wg_counts[digit_of(last_key, chunk.shift)], repeats);
+            atomicSub(&wg_counts[digit_of(last_key, shift)], repeats);
         }
         differing = unite(differing);
         if thread < RADIX { store_counts(index * RADIX + thread, atomicLoad(&wg_counts[thread])); }
-        if thread == 0u { store_differences(index, differing); }
+        {% if not RECOUNTS %}if thread == 0u { store_differences(index, differing); }{% endif %}
     }
 }

@@ -23,7 +23,7 @@
 {{ table("moved_keys", KEY_WORDS) }}
 {{ table("moved_values", 1) }}
 {{ table("counts", "u32") }}
-{{ table("differences", KEY_WORDS) }}
+{% include "sort/differences.wgsl" %}
 {{ param("job_capacity", "u32") }}
 {{ param("next_bits", "u32") }}
 {{ param("moves_to_scratch", "u32") }}
@@ -61,13 +61,7 @@ fn digit_totals(chunk: Chunk, index: u32) -> vec2u {
 fn list_buckets(chunk: Chunk, bucket_start: u32, bucket_size: u32) {
     if thread < RADIX { wg_offsets[thread] = bucket_start; }
     if thread == RADIX - 1u { wg_offsets[RADIX] = bucket_start + bucket_size; }
-    start_union();
-    workgroupBarrier(); // every bucket's start is stored
-    var differing = Key();
-    for (var other = chunk.siblings.x + thread; other < chunk.siblings.y; other += THREADS) {
-        differing |= load_differences(other);
-    }
-    let bits_left = bit_length(bits_below(unite(differing), chunk.shift));
+    let bits_left = bit_length(bits_below(differing_in(chunk.siblings), chunk.shift));
     if thread < RADIX && (bits_left > 0u || moves_to_scratch() != 0u) {
         var digits = 1u;
         {% for k in range(1, RADIX_BITS + 1) %}
@@ -122,6 +116,26 @@ fn move_tile(first: u32, size: u32, shift: u32, cursor: u32, has_next: bool) -> 
     {% endif %}
     workgroupBarrier(); // every key has been sent
     forget(0u);
+    {% if option("X", [0]) == 1 %}
+    {% if HAS_VALUES %}
+    {{ digits.each(ITEMS, word("key#", 0, KEY_WORDS) ~ " = atomicLoad(&wg_words[" ~ striped_row ~ "]);") }}
+    workgroupBarrier(); // the keys have been read
+    {{ digits.send(ITEMS, "value#") }}
+    workgroupBarrier(); // every value has been sent
+    {% endif %}
+    {% set store = "
+        let word = atomicLoad(&wg_words[" ~ striped_row ~ "]);
+        " ~ ("" if HAS_VALUES else word("key#", 0, KEY_WORDS) ~ " = word;") ~ "
+        let row = select(NO_ROW, wg_offsets[digit_of(key#, shift)] + " ~ striped_row ~ ", IS_ROW);
+        store_moved_keys(row, decoded(key#));
+        " ~ ("store_moved_values(row, word);" if HAS_VALUES else "") %}
+    if size == {{ THREADS * ITEMS }}u {
+        {{ digits.each(ITEMS, store | replace("IS_ROW", "true")) }}
+    } else {
+        forget(0u);
+        {{ digits.each(ITEMS, store | replace("IS_ROW", striped_row ~ " < size")) }}
+    }
+    {% else %}
     {% set destination = "select(NO_ROW, wg_offsets[digit] + " ~ striped_row ~ ", " ~ striped_row ~ " < size)" %}
     {{ digits.each(ITEMS, word("key#", 0, KEY_WORDS) ~ " = atomicLoad(&wg_words[" ~ striped_row ~ "]);
         let digit = digit_of(key#, shift);
@@ -135,6 +149,7 @@ fn move_tile(first: u32, size: u32, shift: u32, cursor: u32, has_next: bool) -> 
     workgroupBarrier(); // every value has been sent
     forget(0u);
     {{ digits.each(ITEMS, "let digit = place# >> 16u; store_moved_values(" ~ destination ~ ", atomicLoad(&wg_words[" ~ striped_row ~ "]));") }}
+    {% endif %}
     {% endif %}
     workgroupBarrier(); // the offsets and the words have been read
     return cursor + digit_count;

@@ -1,10 +1,10 @@
 //! The sort's kernels, and the scratch between them.
 
-use gpu_core_exec::{Builder, Kernel, Layout, Result, Rows, Shader};
+use gpu_core_exec::{Binding, Builder, Kernel, Layout, Result, Rows, Shader};
 
 use super::{
     key::Comparison,
-    shape::{Group, Shape},
+    shape::{Group, MANY_ROWS, Shape},
 };
 
 /// Up to this many chunks, each workgroup adds up the counts itself, which saves a dispatch a level.
@@ -114,11 +114,17 @@ impl Passes {
     }
 
     /// And what `segment_reader` does.
-    fn bind_segments<'a>(&self, kernel: Kernel<'a>, keys: Rows, segments: Option<Rows<u32>>) -> Kernel<'a> {
+    fn bind_segments<'a>(
+        &self,
+        kernel: Kernel<'a>,
+        keys: Rows,
+        segments: Option<Rows<u32>>,
+        first_shift: &Binding,
+    ) -> Kernel<'a> {
         let kernel = self.bind_chunks(kernel, keys).define("IS_WHOLE", segments.is_none());
         match segments {
             Some(segments) => kernel.bind("segments", segments),
-            None => kernel.bind("first_shift", self.first_shift()),
+            None => kernel.bind("first_shift", first_shift.clone()),
         }
     }
 
@@ -242,7 +248,7 @@ impl Passes {
         let (count, partition, radix) =
             (Group { radix_bits, ..count }, Group { radix_bits, ..partition }, 1 << radix_bits);
         // These share a buffer, so that a level stays within eight bindings.
-        let both = graph.transient::<u32>("counts", chunks * (radix + self.comparison.words))?;
+        let both = graph.transient::<u32>("counts", chunks * (radix + self.comparison.words) + 1)?;
         let counts = graph.slice(both, ..chunks * radix)?;
         let layout = Layout::new(chunks).offset(4 * u64::from(counts.capacity()));
         let differences = match self.comparison.words {
@@ -254,14 +260,29 @@ impl Passes {
         // Workgroups of a level with no work still take time to start.
         let max_groups = 2 * CHUNK_GOAL;
 
+        let mut first_shift = Binding::from(self.first_shift());
         let kernel = self.listed(graph, "count", count, job_rows, max_groups);
         (self
-            .bind_segments(kernel, from.keys, segments)
+            .bind_segments(kernel, from.keys, segments, &first_shift)
             .bind("counts", counts)
             .bind("differences", differences))
         .bind("next", next)
         .bind("jobs", is_first.then_some(jobs))
         .dispatch()?;
+
+        // On fewer rows, a wasted level costs less than asking whether it would be.
+        if segments.is_none() && self.capacity > MANY_ROWS && self.levels() > 2 {
+            let chosen = graph.slice(both, both.capacity() - 1..)?;
+            let kernel = self
+                .listed(graph, "count", count, job_rows, max_groups)
+                .label("recount")
+                .define("RECOUNTS", true);
+            (self.bind_segments(kernel, from.keys, segments, &first_shift).bind("chosen_shift", chosen))
+                .bind("counts", counts)
+                .bind("differences", differences)
+                .dispatch()?;
+            first_shift = chosen.first().into();
+        }
 
         let is_scanned = self.capacity / partition.rows() > MAX_UNSCANNED_CHUNKS;
         if is_scanned {
@@ -270,12 +291,13 @@ impl Passes {
                 graph.kernel("scan counts", Shader::bundled("sort/scan_counts.wgsl")).over(radix / 4);
             let kernel =
                 partition.define(kernel).define("KEY_WORDS", self.comparison.words).bind("counts", columns);
-            self.bind_segments(kernel, from.keys, segments).dispatch()?;
+            self.bind_segments(kernel, from.keys, segments, &first_shift).dispatch()?;
         }
 
-        let kernel = self.listed(graph, "partition", partition, job_rows, max_groups);
+        let x = graph.context().tuning("x", 0);
+        let kernel = self.listed(graph, "partition", partition, job_rows, max_groups).define("X", x);
         (self
-            .bind_segments(kernel, from.keys, segments)
+            .bind_segments(kernel, from.keys, segments, &first_shift)
             .bind("counts", counts)
             .bind("differences", differences))
         .define("HAS_VALUES", from.values.is_some())

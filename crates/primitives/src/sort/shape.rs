@@ -2,6 +2,9 @@
 
 use gpu_core_exec::{Builder, Kernel};
 
+/// Past this capacity, throughput matters more than the latency of each dispatch.
+pub(super) const MANY_ROWS: u32 = 1 << 22;
+
 /// A workgroup that ranks digits.
 #[derive(Clone, Copy)]
 pub(super) struct Group {
@@ -57,12 +60,18 @@ impl Shape {
                 loads_ahead: false,
             };
         }
-        let loads_ahead = key_words == 1 && capacity > 1 << 22;
+        let loads_ahead = key_words == 1 && capacity > MANY_ROWS;
         let partition = match (loads_ahead, is_stable) {
             (true, true) => Group::new(512, 22),
             // It has one set of counters.
             (true, false) => Group { radix_bits: 8, ..Group::new(1024, 11) },
             (false, _) => Group::new(512, 16),
+        };
+        let tuned = |name, default| graph.context().tuning(name, default);
+        let partition = Group {
+            threads: tuned("pt", partition.threads),
+            items: tuned("pi", partition.items),
+            ..partition
         };
         Self { count: Group::new(512, 8), partition, finish: Group::new(1024, 8), small, loads_ahead }
     }

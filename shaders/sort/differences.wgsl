@@ -1,0 +1,13 @@
+// For each chunk, the bits in which its keys differ from its segment's first.
+{{ table("differences", KEY_WORDS) }}
+
+// Those of a range of chunks. It has barriers.
+fn differing_in(chunks: vec2u) -> Key {
+    start_union();
+    workgroupBarrier();
+    var differing = Key();
+    for (var chunk = chunks.x + thread; chunk < chunks.y; chunk += THREADS) {
+        differing |= load_differences(chunk);
+    }
+    return unite(differing);
+}
