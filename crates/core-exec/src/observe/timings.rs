@@ -22,6 +22,7 @@ pub(crate) struct Timer {
     resolved: wgpu::Buffer,
     ring: ReadbackRing,
     features: Features,
+    is_software: bool,
     period_ns: f64,
 }
 
@@ -47,6 +48,7 @@ impl Timer {
             resolved: context.allocate(label, size_bytes, usage, false)?,
             ring: ReadbackRing::with_slots(context, label, size_bytes, IN_FLIGHT)?,
             features,
+            is_software: context.capabilities().is_software,
             period_ns: context.queue().get_timestamp_period().into(),
         })
     }
@@ -70,6 +72,15 @@ impl Timer {
             query_set,
             beginning_of_pass_write_index: None,
             end_of_pass_write_index: Some(index),
+        }
+    }
+
+    /// Writes the first stamp.
+    pub fn start(&self, encoder: &mut wgpu::CommandEncoder) {
+        self.stamp(encoder, 0);
+        // A software rasteriser reads its clock at the next barrier or resolve, which may follow the first node.
+        if self.is_software {
+            encoder.resolve_query_set(&self.sets[0], 0..1, &self.resolved, 0);
         }
     }
 

@@ -54,7 +54,7 @@ impl<'a> Recording<'a> {
     fn steps(mut self, steps: &'a [Step], timer: Option<&'a Timer>) -> Option<PendingTimings> {
         let timing = timer.and_then(|timer| Some((timer, timer.ticket()?)));
         if let Some((timer, _)) = timing {
-            timer.stamp(self.encoder, 0);
+            timer.start(self.encoder);
             self.stamped = (self.instruments.gpu_times == GpuTimes::Nodes).then(|| (timer, Vec::new()));
         }
         let is_bare =
