@@ -149,6 +149,7 @@ impl Transfers {
         };
         let submitted = self.gpu.catching("pipeline", || {
             // wgpu 30 returns the index, and wgpu 31 an `Option` of it.
+            #[allow(clippy::useless_conversion, reason = "wgpu 30 returns no `Option`")]
             let index: Option<_> = Option::from(self.gpu.queue().submit([encoder.finish()]));
             for upload in &batch.uploads {
                 let callback = callback();
