@@ -116,26 +116,6 @@ fn move_tile(first: u32, size: u32, shift: u32, cursor: u32, has_next: bool) -> 
     {% endif %}
     workgroupBarrier(); // every key has been sent
     forget(0u);
-    {% if option("X", [0]) == 1 %}
-    {% if HAS_VALUES %}
-    {{ digits.each(ITEMS, word("key#", 0, KEY_WORDS) ~ " = atomicLoad(&wg_words[" ~ striped_row ~ "]);") }}
-    workgroupBarrier(); // the keys have been read
-    {{ digits.send(ITEMS, "value#") }}
-    workgroupBarrier(); // every value has been sent
-    {% endif %}
-    {% set store = "
-        let word = atomicLoad(&wg_words[" ~ striped_row ~ "]);
-        " ~ ("" if HAS_VALUES else word("key#", 0, KEY_WORDS) ~ " = word;") ~ "
-        let row = select(NO_ROW, wg_offsets[digit_of(key#, shift)] + " ~ striped_row ~ ", IS_ROW);
-        store_moved_keys(row, decoded(key#));
-        " ~ ("store_moved_values(row, word);" if HAS_VALUES else "") %}
-    if size == {{ THREADS * ITEMS }}u {
-        {{ digits.each(ITEMS, store | replace("IS_ROW", "true")) }}
-    } else {
-        forget(0u);
-        {{ digits.each(ITEMS, store | replace("IS_ROW", striped_row ~ " < size")) }}
-    }
-    {% else %}
     {% set destination = "select(NO_ROW, wg_offsets[digit] + " ~ striped_row ~ ", " ~ striped_row ~ " < size)" %}
     {{ digits.each(ITEMS, word("key#", 0, KEY_WORDS) ~ " = atomicLoad(&wg_words[" ~ striped_row ~ "]);
         let digit = digit_of(key#, shift);
@@ -149,7 +129,6 @@ fn move_tile(first: u32, size: u32, shift: u32, cursor: u32, has_next: bool) -> 
     workgroupBarrier(); // every value has been sent
     forget(0u);
     {{ digits.each(ITEMS, "let digit = place# >> 16u; store_moved_values(" ~ destination ~ ", atomicLoad(&wg_words[" ~ striped_row ~ "]));") }}
-    {% endif %}
     {% endif %}
     workgroupBarrier(); // the offsets and the words have been read
     return cursor + digit_count;

@@ -120,7 +120,8 @@ fn eight_sorts_need_about_the_scratch_of_one() {
 
 #[test]
 fn the_autotuner_tries_the_real_variants_and_its_profile_repeats_its_choice() {
-    let input = random_u32(3, LEN);
+    // Few enough rows for the sort to have a choice on any device.
+    let input = random_u32(3, 30_000);
     for (name, add, reference) in [SCAN, SORT] {
         let (tuner, expected) = (Autotuner::new(fastest()), reference(&input));
         let compile = |gpu: Context| {

@@ -294,8 +294,7 @@ impl Passes {
             self.bind_segments(kernel, from.keys, segments, &first_shift).dispatch()?;
         }
 
-        let x = graph.context().tuning("x", 0);
-        let kernel = self.listed(graph, "partition", partition, job_rows, max_groups).define("X", x);
+        let kernel = self.listed(graph, "partition", partition, job_rows, max_groups);
         (self
             .bind_segments(kernel, from.keys, segments, &first_shift)
             .bind("counts", counts)

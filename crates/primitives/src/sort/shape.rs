@@ -67,12 +67,6 @@ impl Shape {
             (true, false) => Group { radix_bits: 8, ..Group::new(1024, 11) },
             (false, _) => Group::new(512, 16),
         };
-        let tuned = |name, default| graph.context().tuning(name, default);
-        let partition = Group {
-            threads: tuned("pt", partition.threads),
-            items: tuned("pi", partition.items),
-            ..partition
-        };
         Self { count: Group::new(512, 8), partition, finish: Group::new(1024, 8), small, loads_ahead }
     }
 

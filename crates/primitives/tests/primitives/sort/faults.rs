@@ -24,7 +24,7 @@ fn a_permutation_sorts_in_every_run_without_hanging() {
 #[test]
 fn pairs_stay_together_at_every_subgroup_width() {
     let keys = permutation(10_007);
-    // `unknown width` changes only the workgroup scan, and a sort's pipelines are slow to compile.
+    // The other devices differ only in the workgroup scan, and a sort's pipelines are slow to compile.
     for device in devices().into_iter().filter(|device| ["fastest", "baseline"].contains(&device.name)) {
         let mut test = Harness::new(&partitioning(device));
         let input = test.input(&keys, &Shape::packed());
