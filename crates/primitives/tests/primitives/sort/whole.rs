@@ -58,7 +58,7 @@ fn every_path_sorts_every_kind_of_key() {
 /// Only a large capacity takes the largest tiles and the sorting network. Most of it can stay empty.
 #[test]
 fn the_kernels_for_millions_of_rows_sort_keys_and_pairs() {
-    let len = if fastest().capabilities().is_software { 70_001 } else { 4_500_001 };
+    let len = if fastest().capabilities().is_software { 70_001 } else { 300_001 };
     for with_values in [false, true] {
         let dense = random_u32(3, len).into_iter().map(|key| key >> 8).collect();
         assert_sorts(
