@@ -1,7 +1,7 @@
 // The entry point of a single-pass scan over tiles, for one word and a commutative, exact operator.
 //
-// Use:      set THREADS, declare a `tile` and `lib/thread.wgsl`, include `lib/forget.wgsl`, bind `state` to `look_back_state`,
-//           define the functions below, and include this file.
+// Use:      set THREADS, declare a `tile` and `lib/thread.wgsl`, include `lib/forget.wgsl`, define the
+//           functions below, and include this file. `look_back_kernel` starts it and binds `state`.
 //             load_tile(tile) -> u32      reads a tile into private or workgroup variables, and gives
 //                                         its total. It may be called for any tile, more than once
 //             prepare_tile()              does what it can for the own tile while others finish theirs

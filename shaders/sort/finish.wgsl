@@ -4,7 +4,8 @@
 //           in `sorted_keys`, and are all read before any is written.
 // Sharing:  none.
 // Method:   the top bits that differ deal the rows into as many bins as there are rows, and each row
-//           counts those before it in its bin. If a bin is crowded, digits are ranked from the lowest up.
+//           counts those before it in its bin; with BY_NETWORK, a sorting network orders the bins.
+//           If a bin is crowded, digits are ranked from the lowest up.
 {% import "lib/thread.wgsl" as threads %}
 {% import "lib/digit_rank.wgsl" as digits %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
@@ -27,7 +28,7 @@
 {{ workgroup_scan("scan_threads", THREADS) }}
 
 const CAPACITY = {{ THREADS * ITEMS }}u;
-// Past this many rows in a bin, comparing them all costs more than ranking digits.
+// Past this many rows in a bin, the network falls short, or comparing them all costs more than ranking digits.
 const MAX_BIN = {{ 9 if BY_NETWORK else 24 }}u;
 const SPARE_BIN = CAPACITY + CAPACITY / 32u;
 
