@@ -10,9 +10,6 @@ fn query_of(row: u32, levels: u32) -> u32 { return row >> levels; }
 
 fn scaled(count: u32, factor: u32, extra: u32) -> u32 { return count * factor + extra; }
 
-// A total past 2^32 stays at the top, where it shows as an overflow.
-fn combine(a: u32, b: u32) -> u32 { return a + min(b, ~a); }
-
 fn offset_of(row: u32, levels: u32) -> u32 {
     return select(load_ends((row << levels) - 1u), 0u, row == 0u);
 }

@@ -1,6 +1,6 @@
 //! Finding the leaves that shapes overlap.
 
-use gpu_core_exec::{Builder, Contributor, Result, Rows, Shader, Window};
+use gpu_core_exec::{Builder, Contributor, Result, Rows, Window};
 
 use super::{
     BvhTree,
@@ -143,8 +143,7 @@ impl<const D: usize> Contributor for BvhQuery<D> {
         let [item_counts, counts] = self.tally(graph, &batch, "counts")?;
         let [_, visited] = self.tally(graph, &batch, "visited")?;
 
-        let saturating_sum = Operator::wgsl(Shader::bundled("bvh/items.wgsl"), 0).commutative();
-        let ends = graph.add(Scan::new(item_counts, saturating_sum).inclusive())?;
+        let ends = graph.add(Scan::new(item_counts, Operator::saturating_sum()).inclusive())?;
         let edges = scaled(graph, batch.len, 1, 1)?;
         let offsets =
             item_map(graph, "offset_of").over(edges).bind("ends", by_query(ends.rows, batch.levels));
