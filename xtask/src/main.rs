@@ -3,6 +3,7 @@
 mod adapter;
 mod cargo;
 mod new_primitive;
+mod packages;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -33,6 +34,8 @@ enum Task {
         #[arg(long)]
         dir: Option<PathBuf>,
     },
+    /// Package the library crates, and use them from projects outside the checkout
+    Packages(packages::Options),
 }
 
 /// What a program of `tests/src/bin` parses itself.
@@ -75,6 +78,7 @@ fn perform(task: Task) -> Result<()> {
         }
         Task::Bench(Forwarded { arguments }) => run(cargo::build("bench", Profile::Release)?.args(arguments)),
         Task::NewPrimitive { name, dir } => new_primitive::run(&name, dir.as_deref()),
+        Task::Packages(options) => packages::check(&options),
     }
 }
 
