@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::Parser;
 use gpu_primitives::{Builder, Context, Graph, Rows, SegmentedSort, Segments, Sort, Sorted};
-use gpu_testkit::{bench::time, random_u32};
+use gpu_testkit::{bench::Bench, random_u32};
 
 /// Compares a segmented sort with one sort of (segment, key), and with sorting the keys alone.
 #[derive(Parser)]
@@ -30,7 +30,7 @@ fn report<K>(
     let sorted = declare(&mut graph, rows)?;
     let order = graph.export(sorted.values)?;
     let mut plan = graph.compile()?;
-    let ms = time(gpu, |encoder| Ok(plan.encode(encoder, &())?))?.gpu_ms;
+    let ms = Bench::new(gpu.clone()).time(|encoder| Ok(plan.encode(encoder, &())?))?.gpu_ms;
     println!(
         "{name:<16} {ms:>9.3} ms {:>9.1} million rows/s   {:?}",
         keys.len() as f64 / ms / 1e3,

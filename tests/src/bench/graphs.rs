@@ -8,7 +8,7 @@ use gpu_primitives::{
     core_graph::{self, Node, NodeKind, Storage},
     wgpu,
 };
-use gpu_testkit::bench::{Bench, Case, Outcome, Timing, median, time};
+use gpu_testkit::bench::{Bench, Case, Outcome, Timing, median};
 
 pub(super) const CASES: &[Case] = &[
     Case { op: "chain_declare", log2_sizes: &[10], run: |bench, n| on_cpu(|| Ok(()), |()| chain(bench, n)) },
@@ -93,7 +93,7 @@ fn encode_by_hand(bench: &Bench, n: u32) -> Result<Outcome> {
             entries,
         })
     });
-    let timing = time(&bench.gpu, |encoder| {
+    let timing = bench.time(|encoder| {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline);
         for node in 0..n as usize {

@@ -11,7 +11,7 @@ use gpu_pipeline::{
 };
 use gpu_primitives_image::{GaussianBlur, Nv12ToRgb, Resize};
 use gpu_testkit::{
-    bench::{Bench, Case, Outcome, Timing, median, time},
+    bench::{Bench, Case, Outcome, Timing, median},
     random_u32,
 };
 use reference::Image;
@@ -97,7 +97,7 @@ fn resident(
         (*bench.keep("input", || gpu.upload::<u32>("in", &bytemuck::pod_collect_to_vec(bytes)))).clone()?;
     let output = gpu.zeroed::<u32>("out", expected.len().div_ceil(4) as u32)?;
     let frame = Frame::new().with("in", Input::buffer(&input, ty)).writing("out", &output);
-    let timing = time(gpu, |encoder| Ok(pipeline.encode(encoder, &frame)?))?;
+    let timing = bench.time(|encoder| Ok(pipeline.encode(encoder, &frame)?))?;
     let words = gpu.read::<u32>(&output)?;
     let mut pairs = bytemuck::cast_slice::<_, u8>(&words).iter().zip(&*expected);
     Ok(Outcome { timing, is_right: pairs.all(|(got, want)| got.abs_diff(*want) <= tolerance) })

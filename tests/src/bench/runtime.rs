@@ -11,7 +11,7 @@ use gpu_primitives::{
     Scan, Sort, Step, Ticket,
 };
 use gpu_testkit::{
-    bench::{Bench, Case, Outcome, Timing, median, time},
+    bench::{Bench, Case, Outcome, Timing, median},
     random_u32,
 };
 
@@ -58,7 +58,7 @@ fn budgeted_sort(bench: &Bench, n: u32) -> Result<Outcome> {
     }
     let (whole, whole_output) = declare(u32::MAX)?;
     let (mut plan, mut whole) = (graph.compile()?, whole.compile()?);
-    let one_shot_ms = time(&bench.gpu, |encoder| Ok(whole.encode(encoder, &())?))?.gpu_ms;
+    let one_shot_ms = bench.time(|encoder| Ok(whole.encode(encoder, &())?))?.gpu_ms;
 
     plan.instrument(GpuTimes::Total)?;
     let mut controller = BudgetController::new(Budget::invocations(n.into()), TARGET)?;

@@ -1,10 +1,12 @@
 //! The command line of a benchmark program.
 
+use std::{fs::File, path::PathBuf, time::Duration};
+
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Parser;
 use gpu_core_exec::{Context, device_descriptor, wgpu};
 
-use super::{Bench, Case};
+use super::{Bench, Bound, Case};
 
 /// Times operations through the public API, and checks each result.
 #[derive(Parser)]
@@ -28,6 +30,18 @@ struct Arguments {
     /// Also print each node's GPU time, to stderr
     #[arg(long)]
     nodes: bool,
+    /// Add the columns `bound,bound_ms,ratio`: each case against its memory floor, or against a bare kernel
+    #[arg(long)]
+    floors: bool,
+    /// The memory bandwidth that floors are reckoned at; by default an H100's
+    #[arg(long, value_name = "TB/s", default_value_t = 2.9)]
+    bandwidth: f64,
+    /// Warm up for 10 ms and not 250, for a card whose clock stays up
+    #[arg(long)]
+    quick: bool,
+    /// Take turns on the GPU with other runs that name this lock file, so that their CPU work overlaps
+    #[arg(long, value_name = "FILE")]
+    turns: Option<PathBuf>,
     /// Print the names of the cases
     #[arg(long)]
     list: bool,
@@ -82,9 +96,32 @@ pub fn main(cases: &[&Case]) -> Result<()> {
     let settings = arguments.tune.iter().fold(vec![Vec::new()], combine);
     let asked: Vec<_> = arguments.sizes.iter().map(|log2| 1 << log2).chain(arguments.rows).collect();
     let gpu = open(arguments.portable)?;
-    let (mut bench, mut all_right) =
-        (Bench { prints_nodes: arguments.nodes, ..Bench::new(gpu.clone()) }, true);
-    println!("peer,op,n,gpu_ms,cpu_encode_us,ok");
+    let mut bench = Bench {
+        prints_nodes: arguments.nodes,
+        times_bare_kernels: arguments.floors,
+        ..Bench::new(gpu.clone())
+    };
+    if arguments.quick {
+        bench.warm_up = Duration::from_millis(10);
+    }
+    if let Some(path) = &arguments.turns {
+        let file = File::options().append(true).create(true).open(path);
+        bench.turns = Some(file.with_context(|| format!("cannot open {}", path.display()))?);
+    }
+    let against = |bound: Option<Bound>, gpu_ms: f64| {
+        let (kind, bound_ms) = match bound {
+            _ if !arguments.floors => return String::new(),
+            None => return ",,,".to_owned(),
+            Some(Bound::Bytes(bytes)) => ("floor", bytes as f64 / (arguments.bandwidth * 1e9)),
+            Some(Bound::BareMs(bare_ms)) => ("bare", bare_ms),
+        };
+        format!(",{kind},{bound_ms:.4},{:.2}", gpu_ms / bound_ms)
+    };
+    let mut all_right = true;
+    println!(
+        "peer,op,n,gpu_ms,cpu_encode_us,ok{}",
+        if arguments.floors { ",bound,bound_ms,ratio" } else { "" }
+    );
     for case in
         cases().filter(|case| arguments.only.is_empty() || arguments.only.iter().any(|op| op == case.op))
     {
@@ -100,11 +137,15 @@ pub fn main(cases: &[&Case]) -> Result<()> {
                     .iter()
                     .fold(case.op.to_owned(), |op, (name, value)| format!("{op} {name}={value}"));
                 let outcome = (case.run)(&bench, n);
+                let bound = bench.bound.take();
                 all_right &= outcome.as_ref().is_ok_and(|outcome| outcome.is_right);
                 match outcome {
                     Ok(outcome) => println!(
-                        "ours,{op},{n},{:.4},{:.1},{}",
-                        outcome.timing.gpu_ms, outcome.timing.cpu_encode_us, outcome.is_right
+                        "ours,{op},{n},{:.4},{:.1},{}{}",
+                        outcome.timing.gpu_ms,
+                        outcome.timing.cpu_encode_us,
+                        outcome.is_right,
+                        against(bound, outcome.timing.gpu_ms)
                     ),
                     Err(error) => {
                         println!("ours,{op},{n},,,ERROR: {}", error.to_string().replace([',', '\n'], ";"))

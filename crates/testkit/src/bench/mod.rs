@@ -3,12 +3,12 @@
 mod command;
 mod timer;
 
-use std::{any::Any, cell::RefCell, collections::HashMap, rc::Rc};
+use std::{any::Any, cell::Cell, cell::RefCell, collections::HashMap, fs::File, rc::Rc, time::Duration};
 
 use anyhow::Result;
 pub use command::main;
-use gpu_core_exec::{Context, Graph, Plan, Row, Rows};
-pub use timer::{Timing, median, time};
+use gpu_core_exec::{Context, Graph, Plan, Row, Rows, wgpu};
+pub use timer::{Timing, median};
 
 /// One operation at any size.
 pub struct Case {
@@ -35,6 +35,13 @@ pub struct Outcome {
     pub is_right: bool,
 }
 
+/// What a case's time is judged against.
+#[derive(Clone, Copy)]
+enum Bound {
+    Bytes(u64),
+    BareMs(f64),
+}
+
 /// What a case is given.
 pub struct Bench {
     /// The device, with any tuning that was asked for.
@@ -42,13 +49,28 @@ pub struct Bench {
     /// `Some` when cases only collect their linked shaders, and time nothing.
     shaders: Option<RefCell<Vec<(String, String)>>>,
     prints_nodes: bool,
+    /// An idle NVIDIA card drops to a sixth of its clock, and takes a while to come back.
+    warm_up: Duration,
+    /// Locked while the GPU is being timed.
+    turns: Option<File>,
+    times_bare_kernels: bool,
+    bound: Cell<Option<Bound>>,
     kept: RefCell<HashMap<String, Rc<dyn Any>>>,
 }
 
 impl Bench {
     /// Times cases on `gpu`.
     pub fn new(gpu: Context) -> Self {
-        Self { gpu, shaders: None, prints_nodes: false, kept: RefCell::default() }
+        Self {
+            gpu,
+            shaders: None,
+            prints_nodes: false,
+            warm_up: Duration::from_millis(250),
+            turns: None,
+            times_bare_kernels: false,
+            bound: Cell::default(),
+            kept: RefCell::default(),
+        }
     }
 
     /// The linked WGSL of `case` on `n` rows, after each node's label. Nothing is run.
@@ -109,6 +131,35 @@ impl Bench {
         Ok((graph.concat(&chunks)?, values))
     }
 
+    /// Says that the case streams, and that no implementation could move fewer than `bytes`.
+    pub fn floor(&self, bytes: u64) {
+        self.bound.set(Some(Bound::Bytes(bytes)));
+    }
+
+    /// Says that the case scatters, and that `graph` makes the same accesses and does nothing else.
+    ///
+    /// `graph` is timed only under `--floors`. Its results must be exported or imported, or its nodes are dropped.
+    pub fn bare(&self, graph: Graph) -> Result<()> {
+        if self.times_bare_kernels {
+            let mut plan = graph.compile()?;
+            let timing = self.time(|encoder| Ok(plan.encode(encoder, &())?))?;
+            self.bound.set(Some(Bound::BareMs(timing.gpu_ms)));
+        }
+        Ok(())
+    }
+
+    /// Times what `record` records, for a case that is not one plan.
+    pub fn time(&self, record: impl FnMut(&mut wgpu::CommandEncoder) -> Result<()>) -> Result<Timing> {
+        self.in_turn(|| timer::time(&self.gpu, self.warm_up, record))
+    }
+
+    fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.turns.as_ref().map(File::lock).transpose()?;
+        let result = work();
+        self.turns.as_ref().map(File::unlock).transpose()?;
+        result
+    }
+
     /// Compiles and times `graph`, then asks `is_right` about the last run.
     pub fn measure(&self, graph: Graph, is_right: impl FnOnce(&Plan) -> Result<bool>) -> Result<Outcome> {
         self.measure_with(graph, &(), is_right)
@@ -137,9 +188,9 @@ impl Bench {
             self.collect(&plan);
             return Ok(Outcome { timing: Timing::default(), is_right: true });
         }
-        let timing = time(&self.gpu, |encoder| Ok(plan.encode(encoder, parameters)?))?;
+        let timing = self.time(|encoder| Ok(plan.encode(encoder, parameters)?))?;
         if self.prints_nodes {
-            eprintln!("{}", plan.profile(parameters, 9)?);
+            eprintln!("{}", self.in_turn(|| Ok(plan.profile(parameters, 9)?))?);
         }
         Ok(Outcome { timing, is_right: is_right(&plan)? })
     }

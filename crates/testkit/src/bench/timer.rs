@@ -5,12 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use gpu_core_exec::{Context, wgpu};
 
-/// An idle NVIDIA card drops to a sixth of its clock, so the queue is kept full this long first.
-const WARM_UP: Duration = Duration::from_millis(250);
-
 const SAMPLES: u32 = 21;
 
-/// The clock may still be rising after that, so the samples are taken again until two rounds agree.
+/// The clock may still be rising after the warm-up, so the samples are taken again until two rounds agree.
 const MAX_ROUNDS: u32 = 5;
 
 /// Median times of one run.
@@ -28,9 +25,10 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
-/// Warms up with `record`, then submits the samples back to back.
-pub fn time(
+/// Keeps the queue full with `record` for `warm_up`, then submits the samples back to back.
+pub(super) fn time(
     gpu: &Context,
+    warm_up: Duration,
     mut record: impl FnMut(&mut wgpu::CommandEncoder) -> Result<()>,
 ) -> Result<Timing> {
     let (device, queue) = (gpu.device(), gpu.queue());
@@ -66,7 +64,7 @@ pub fn time(
 
     let (mut cpu_us, mut in_flight) = (Vec::new(), std::collections::VecDeque::new());
     let mut warm_from = None::<Instant>;
-    while warm_from.is_none_or(|start| start.elapsed() < WARM_UP) || cpu_us.len() < 3 {
+    while warm_from.is_none_or(|start| start.elapsed() < warm_up) || cpu_us.len() < 3 {
         let start = Instant::now();
         let commands = encode(None)?;
         cpu_us.push(start.elapsed().as_secs_f64() * 1e6);
@@ -89,7 +87,7 @@ pub fn time(
     let mut gpu_ms = round()?;
     for _ in 1..if gpu.capabilities().is_software { 1 } else { MAX_ROUNDS } {
         let earlier = std::mem::replace(&mut gpu_ms, round()?);
-        if (gpu_ms - earlier).abs() <= 0.05 * earlier {
+        if (gpu_ms - earlier).abs() <= 0.02 * earlier {
             break;
         }
     }
