@@ -154,8 +154,14 @@ impl Context {
         Err(Error::Device { what: "a poll".into(), message })
     }
 
-    /// Turns what the device reports during `create` into an error. A browser reports later, in its console.
+    /// Turns what the device reports during `create` into an error.
+    ///
+    /// A browser reports later: to the caller's error scope or uncaptured-error handler, or else in its console.
     pub fn catching<T>(&self, what: &str, create: impl FnOnce() -> T) -> Result<T> {
+        // A scope that nobody awaits would swallow the error.
+        if cfg!(target_arch = "wasm32") {
+            return Ok(create());
+        }
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let scopes = [Internal, Validation, OutOfMemory].map(|filter| self.device().push_error_scope(filter));
         let mut result = Ok(create());
