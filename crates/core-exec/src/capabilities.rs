@@ -48,7 +48,7 @@ impl Capabilities {
     /// The most bytes that one storage binding can hold.
     pub fn max_binding_bytes(&self) -> u64 {
         // Shaders address words with a `u32`, and drivers disagree about bindings past 2 GiB.
-        self.limits.max_storage_buffer_binding_size.min(self.limits.max_buffer_size).min(1 << 31) & !3
+        self.limits.max_storage_buffer_binding_size.min(self.limits.max_buffer_size).min(1 << 31) & !15
     }
 
     /// The most invocations in a one-dimensional workgroup.

@@ -17,6 +17,7 @@ pub(super) const CASES: &[Case] = &[
         log2_sizes: &[10],
         run: |bench, n| on_cpu(|| chain(bench, n), |(graph, _)| Ok(graph.compile()?)),
     },
+    Case { op: "chunks_declare", log2_sizes: &[14], run: |bench, n| on_cpu(|| chunks(bench, n), rewrite) },
     Case { op: "chain_encode", log2_sizes: &[10], run: encode },
     Case { op: "chain_encode_by_hand", log2_sizes: &[10], run: encode_by_hand },
     Case {
@@ -47,6 +48,26 @@ fn chain(bench: &Bench, n: u32) -> Result<(Graph, Rows<u32>)> {
     }
     let rows = graph.export(rows)?;
     Ok((graph, rows))
+}
+
+/// A graph with `n` chunks of one row each, half of them in buffers of their own, and a lazy reader of others there.
+fn chunks(bench: &Bench, n: u32) -> Result<(Graph, [Rows<u32>; 2])> {
+    let mut graph = bench.graph();
+    let shared = graph.input::<u32>("shared", 2 * n)?;
+    let (mut read, mut written) = (Vec::new(), Vec::new());
+    for chunk in 0..n {
+        let (buffer, first) = if chunk % 2 == 0 { (shared, 2 * chunk) } else { (graph.input("own", 2)?, 0) };
+        read.push(graph.slice(buffer, first..=first)?);
+        written.push(graph.slice(buffer, first + 1..=first + 1)?);
+    }
+    let (read, written) = (graph.concat(&read)?, graph.concat(&written)?);
+    let read = graph.map("fn map(x: u32) -> u32 { return x + 1; }").bind("x", read).lazy()?;
+    Ok((graph, [read, written]))
+}
+
+fn rewrite((mut graph, [read, written]): (Graph, [Rows<u32>; 2])) -> Result<Graph> {
+    graph.copy(read, written)?;
+    Ok(graph)
 }
 
 fn encode(bench: &Bench, n: u32) -> Result<Outcome> {

@@ -3,7 +3,10 @@
 use gpu_core_graph::{Chunks, Format, Label, ResourceId, Storage, Usage, View};
 
 use super::{Backing, Physical};
-use crate::{Builder, Len, Result, Row, Rows, operand::Source};
+use crate::{
+    Builder, Len, Result, Row, Rows,
+    operand::{Source, whole_quads},
+};
 
 /// Where rows lie within other rows' memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -235,7 +238,7 @@ impl Builder {
         self.check_len(label, len)?;
         self.transaction(|graph| {
             let fitting = graph.capabilities().limits.max_buffer_size / u64::from(format.size_bytes);
-            let most = fitting.clamp(1, u32::MAX.into()) as u32;
+            let most = whole_quads(fitting.clamp(1, u32::MAX.into()) as u32);
             let starts = (0..len.capacity.max(1)).step_by(most as usize);
             let views =
                 starts.map(|start| add(graph, most.min(len.capacity - start))).collect::<Result<Vec<_>>>()?;

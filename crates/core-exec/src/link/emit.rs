@@ -1,6 +1,6 @@
 //! Writes a linkage as one WGSL module. Every generated name starts with `lk_`.
 
-use super::linkage::{Buffer, Length, Link, Linkage, Module, Term, TermId, TermKind, Word};
+use super::linkage::{Length, Link, Linkage, Module, Term, TermId, TermKind, Word};
 use crate::wgsl::{
     Accessor, Entry, Port, PortKind, add_prefix, called_names, split_directives, word, words_type,
 };
@@ -35,19 +35,16 @@ impl Linkage {
                 members.join(", ")
             );
         }
-        for (index, Buffer { binding, grain, is_atomic, is_writable }) in self.buffers.iter().enumerate() {
-            let access = if *is_writable { "read_write" } else { "read" };
-            let element = if *is_atomic { "atomic<u32>".into() } else { words_type(*grain) };
-            text += &format!(
-                "@group(0) @binding({binding}) var<storage, {access}> lk_buffer{index}: array<{element}>;\n"
-            );
-        }
+        text.extend(self.buffers.iter().enumerate().map(|(index, buffer)| buffer.declare(index)));
         for (id, term) in self.terms.iter().enumerate() {
             if let TermKind::Call { module, result_words, .. } = &term.kind {
                 let (own_directives, body) = split_directives(&module.interface.text);
                 directives += &format!("\n{own_directives}");
-                let whole =
-                    format!("{body}\n{}{}", self.accessors(module), self.caller(module, *result_words));
+                let whole = format!(
+                    "{body}\n{}{}",
+                    self.accessors(module),
+                    self.callers(term, module, *result_words)
+                );
                 text += &add_prefix(&whole, &format!("lk_{id}_"), |_| true);
             }
             let ty = words_type(term.words);
@@ -57,15 +54,10 @@ impl Linkage {
             if term.writes {
                 text += &format!("fn lk_put{id}(i: u32, v: {ty}) {{ {} }}\n", self.put(id, term));
             }
+            text += &self.quad_functions(id, term);
         }
         let (main, called) = (format!("{main}\n{}", self.accessors(&self.main)), called_names(&text));
         directives + &add_prefix(&main, OWN, |name| called.contains(name)) + &text
-    }
-
-    /// The place of element `k` of row `row` of a memory term.
-    fn element(&self, buffer: usize, base: Word, stride_words: u32, row: &str, k: u32) -> String {
-        let stride = stride_words / self.buffers[buffer].grain;
-        format!("lk_buffer{buffer}[{} + {row} * {stride}u + {k}u]", constant(base))
     }
 
     fn get(&self, id: TermId, term: &Term) -> String {
@@ -73,20 +65,15 @@ impl Linkage {
         let from_parts = |parts: Vec<(String, u32)>, skipped: u32| {
             let lets: String =
                 parts.iter().enumerate().map(|(k, (part, _))| format!("let p{k} = {part}; ")).collect();
-            let all = parts
-                .iter()
-                .enumerate()
-                .flat_map(|(k, &(_, len))| (0..len).map(move |w| word(&format!("p{k}"), w, len)));
-            format!("{lets}return {};", construct(all.skip(skipped as usize).take(words as usize)))
+            let values: Vec<_> =
+                parts.iter().enumerate().map(|(k, &(_, len))| (format!("p{k}"), len)).collect();
+            format!("{lets}return {};", regroup(&values, skipped, words))
         };
         match &term.kind {
             TermKind::Nothing => format!("return {}();", words_type(words)),
-            &TermKind::Memory { buffer, base, stride_words } => {
-                let Buffer { grain, is_atomic, .. } = self.buffers[buffer];
-                let elements = (0..words / grain).map(|k| self.element(buffer, base, stride_words, "i", k));
-                let loads = elements
-                    .map(|element| if is_atomic { format!("atomicLoad(&{element})") } else { element });
-                from_parts(loads.map(|load| (load, grain)).collect(), 0)
+            &TermKind::Memory(place) => {
+                let (lets, values) = self.load_words(place, place.has_wide_rows, words);
+                format!("{lets}return {};", regroup(&values, 0, words))
             }
             TermKind::Constant(first) => {
                 format!("return {};", construct((*first..first + words).map(constant)))
@@ -109,24 +96,16 @@ impl Linkage {
     }
 
     fn put(&self, id: TermId, term: &Term) -> String {
-        let part = |first: u32, len: u32| construct((first..first + len).map(|w| word("v", w, term.words)));
+        let value = [("v".into(), term.words)];
         match &term.kind {
-            &TermKind::Memory { buffer, base, stride_words } => {
-                let Buffer { grain, is_atomic, .. } = self.buffers[buffer];
-                let store =
-                    |k| match (self.element(buffer, base, stride_words, "i", k), part(k * grain, grain)) {
-                        (element, value) if is_atomic => format!("atomicStore(&{element}, {value}); "),
-                        (element, value) => format!("{element} = {value}; "),
-                    };
-                (0..term.words / grain).map(store).collect()
-            }
+            &TermKind::Memory(place) => self.store_words(place, place.has_wide_rows, &value),
             TermKind::Part { of, first_row, .. } => format!("lk_put{of}({}, v);", shifted(*first_row)),
             TermKind::Zip(columns) => {
                 let mut end = 0;
                 let store = |&column: &TermId| {
                     let len = self.terms[column].words;
                     end += len;
-                    format!("lk_put{column}(i, {}); ", part(end - len, len))
+                    format!("lk_put{column}(i, {}); ", regroup(&value, end - len, len))
                 };
                 columns.iter().map(store).collect()
             }
@@ -137,29 +116,43 @@ impl Linkage {
         }
     }
 
-    /// A function from a row number and the open arguments, as raw words, to the result as raw words.
-    fn caller(&self, module: &Module, result_words: u32) -> String {
+    /// A function from a row number and the open arguments to the result, all as raw words; and one for a quad.
+    fn callers(&self, term: &Term, module: &Module, result_words: u32) -> String {
+        let open = module.arguments().filter_map(|(k, _, link)| match *link {
+            Link::Open(words) => Some(format!(", lk_a{k}: {}", words_type(words))),
+            _ => None,
+        });
+        let (open, ty) = (open.collect::<String>(), words_type(result_words));
+        let call = self.call(module, "return", result_words, |_, term| format!("lk_get{term}(lk_i)"));
+        let for_quads = if term.reads_quads { self.quad_caller(module, result_words) } else { String::new() };
+        format!("fn lk_call(lk_i: u32{open}) -> {ty} {{ {call} }}\n{for_quads}")
+    }
+
+    /// Statements that call the module's function, and put its raw result after `then`.
+    ///
+    /// `fetch` gives the raw words of the argument at a position, from its term.
+    pub(super) fn call(
+        &self,
+        module: &Module,
+        then: &str,
+        result_words: u32,
+        fetch: impl Fn(usize, TermId) -> String,
+    ) -> String {
         let Entry::Function { name, result } = &module.interface.entry else { return String::new() };
-        let (mut parameters, mut body, mut values) = ("lk_i: u32".to_owned(), String::new(), Vec::new());
-        let ports = module.interface.ports.iter().zip(&module.links);
-        for (k, (port, link)) in ports.filter(|(port, _)| port.kind == PortKind::Argument).enumerate() {
+        let (mut body, mut values) = (String::new(), Vec::new());
+        for (k, port, link) in module.arguments() {
             let value = format!("lk_v{k}");
             body += &match *link {
-                Link::Direct(term) => {
-                    port.ty.decode(&value, &format!("lk_get{term}(lk_i)"), self.terms[term].words)
-                }
-                Link::Open(words) => {
-                    parameters += &format!(", lk_a{k}: {}", words_type(words));
-                    port.ty.decode(&value, &format!("lk_a{k}"), words)
-                }
+                Link::Direct(term) => port.ty.decode(&value, &fetch(k, term), self.terms[term].words),
+                Link::Open(words) => port.ty.decode(&value, &format!("lk_a{k}"), words),
                 _ => format!("var {value}: {};", port.ty.name),
             };
             values.push(value);
         }
-        let (ty, values, encoded) =
-            (words_type(result_words), values.join(", "), result.encode("lk_r", result_words));
         format!(
-            "fn lk_call({parameters}) -> {ty} {{ {body} let lk_r = {name}({values}); return {encoded}; }}\n"
+            "{body} let lk_r = {name}({}); {then} {};",
+            values.join(", "),
+            result.encode("lk_r", result_words)
         )
     }
 
@@ -167,7 +160,8 @@ impl Linkage {
         let mut text = String::new();
         for (port, link) in module.interface.ports.iter().zip(&module.links) {
             for &accessor in port.kind.accessors() {
-                text += &match port.uses(accessor).then(|| self.body(port, accessor, link)).flatten() {
+                text += &match port.uses(accessor).then(|| self.body(module, port, accessor, link)).flatten()
+                {
                     Some(body) => format!("{} {{ {body} }}\n", port.signature(accessor).0),
                     None => port.placeholder(accessor, "") + "\n",
                 };
@@ -177,7 +171,7 @@ impl Linkage {
     }
 
     /// `None` where the accessor does nothing and returns zero.
-    fn body(&self, port: &Port, accessor: Accessor, link: &Link) -> Option<String> {
+    fn body(&self, module: &Module, port: &Port, accessor: Accessor, link: &Link) -> Option<String> {
         let load = |term: TermId, row: &str| {
             port.ty.decode("lk_r", &format!("lk_get{term}({row})"), self.terms[term].words) + " return lk_r;"
         };
@@ -185,6 +179,7 @@ impl Linkage {
             format!("lk_put{term}({row}, {});", port.ty.encode("lk_v", self.terms[term].words))
         };
         Some(match (accessor, link) {
+            (Accessor::Load4 | Accessor::Store4, _) => self.quad_accessor(module, port, accessor, link)?,
             (Accessor::Load, &Link::Direct(term)) => load(term, "lk_i"),
             (Accessor::Get, &Link::Direct(term))
             | (Accessor::CarryIn, &Link::Carry { from: Some(term), .. }) => load(term, "0u"),
@@ -208,9 +203,7 @@ impl Linkage {
                 let (term, first, rows) = (term?, first.map_or("0u".into(), constant), constant(rows));
                 let is_inside = format!("lk_i - {first} < {rows}");
                 let atomic = || match self.terms[term].kind {
-                    TermKind::Memory { buffer, base, stride_words } => {
-                        Some(self.element(buffer, base, stride_words, "lk_i", 0))
-                    }
+                    TermKind::Memory(place) => Some(self.element(place, "lk_i", 0)),
                     _ => None,
                 };
                 match accessor {
@@ -240,7 +233,7 @@ impl Linkage {
     }
 }
 
-fn piece_value(port: &Port, accessor: Accessor, words: Word, total: Length) -> Option<String> {
+pub(super) fn piece_value(port: &Port, accessor: Accessor, words: Word, total: Length) -> Option<String> {
     let [first, end, first_group, groups, ends] = [0, 1, 2, 3, 4].map(|k| constant(words + k));
     let end =
         if total.count.is_some() { format!("lk_clamp({}, {first}, {end})", length(total)) } else { end };
@@ -257,7 +250,7 @@ fn piece_value(port: &Port, accessor: Accessor, words: Word, total: Length) -> O
     })
 }
 
-fn constant(word: Word) -> String {
+pub(super) fn constant(word: Word) -> String {
     format!("lk_constants.c{word}")
 }
 
@@ -265,8 +258,14 @@ fn length(Length { capacity, count }: Length) -> String {
     count.map_or(constant(capacity), |count| format!("lk_min(lk_get{count}(0u), {})", constant(capacity)))
 }
 
-fn shifted(first_row: Option<Word>) -> String {
+pub(super) fn shifted(first_row: Option<Word>) -> String {
     first_row.map_or("i".into(), |first_row| format!("i + {}", constant(first_row)))
+}
+
+/// The `words` words that follow the first `skipped` in some variables, each given with its size.
+pub(super) fn regroup(values: &[(String, u32)], skipped: u32, words: u32) -> String {
+    let all = values.iter().flat_map(|(value, len)| (0..*len).map(move |k| (value, k, *len)));
+    construct(all.skip(skipped as usize).take(words as usize).map(|(value, k, len)| word(value, k, len)))
 }
 
 fn construct(words: impl Iterator<Item = String>) -> String {

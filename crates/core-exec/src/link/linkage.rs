@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::wgsl::Interface;
+use crate::wgsl::{Interface, Port, PortKind};
 
 /// A position in [`Linkage::terms`].
 pub(super) type TermId = usize;
@@ -41,6 +41,17 @@ pub(crate) struct RenderState {
 pub(super) struct Module {
     pub interface: Interned,
     pub links: Vec<Link>,
+}
+
+impl Module {
+    /// The parameters of its function, numbered.
+    pub fn arguments(&self) -> impl Iterator<Item = (usize, &Port, &Link)> {
+        let ports = self.interface.ports.iter().zip(&self.links);
+        ports
+            .filter(|(port, _)| port.kind == PortKind::Argument)
+            .enumerate()
+            .map(|(k, (port, link))| (k, port, link))
+    }
 }
 
 /// The context keeps one interface for each variant, so its address identifies it.
@@ -105,40 +116,58 @@ pub(super) struct Term {
     pub words: u32,
     pub reads: bool,
     pub writes: bool,
+    /// It also has functions for four rows at once.
+    pub reads_quads: bool,
+    pub writes_quads: bool,
     pub kind: TermKind,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum TermKind {
     Nothing,
-    /// Row `i` starts at element `base + i × stride_words / grain`, wrapping.
-    Memory {
-        buffer: usize,
-        base: Word,
-        stride_words: u32,
-    },
+    Memory(Place),
     Constant(Word),
     RowNumber,
     First(TermId),
-    Part {
-        of: TermId,
-        first_row: Option<Word>,
-        first_word: u32,
-    },
+    Part { of: TermId, first_row: Option<Word>, first_word: u32 },
     Zip(Vec<TermId>),
-    Call {
-        module: Module,
-        result_words: u32,
-        target: Option<TermId>,
-    },
+    Call { module: Module, result_words: u32, target: Option<TermId> },
+}
+
+/// Row `i` starts at element `base + i × stride_words / grain` of a buffer, wrapping.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Place {
+    pub buffer: usize,
+    pub base: Word,
+    pub stride_words: u32,
+    /// Each row is moved as whole `vec4`s, though the buffer's elements are narrower.
+    pub has_wide_rows: bool,
+    /// Each quad is.
+    pub has_wide_quads: bool,
 }
 
 /// A storage binding that the linker declares, in group 0.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Buffer {
     pub binding: u32,
     /// The words in an element: 1, 2 or 4.
     pub grain: u32,
     pub is_atomic: bool,
     pub is_writable: bool,
+    pub wide: Wide,
+}
+
+/// How a buffer of narrow elements is also reached as `vec4`s.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Wide {
+    No,
+    /// Through this second binding, which starts at the same byte.
+    Beside(u32),
+    /// Its binding holds `vec4`s, and its elements are their components.
+    Instead,
+    /// Likewise up to element `cut`. The rest, which ends within a `vec4`, has a binding of scalars.
+    Before {
+        cut: Word,
+        rest_binding: u32,
+    },
 }

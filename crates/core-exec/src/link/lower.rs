@@ -8,7 +8,8 @@ use wgpu::ShaderStages;
 
 use super::{
     Block, Linked, Slot, Staging,
-    linkage::{Interned, Length, Link, Linkage, Module, RenderState, Term, TermId, TermKind, Word},
+    access::Access,
+    linkage::{Interned, Length, Link, Linkage, Module, Place, RenderState, Term, TermId, TermKind, Word},
     memory::Memory,
 };
 use crate::{
@@ -34,39 +35,6 @@ impl Piece<'_> {
     /// For a shader that is not cut into pieces.
     pub fn whole() -> Self {
         Self { rows: 0..0, total: 0.into(), groups: 0..0, list_rows: 0..u32::MAX, carries: &[] }
-    }
-}
-
-/// How a port touches an operand.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Access {
-    pub reads: bool,
-    pub writes: bool,
-    pub is_atomic: bool,
-    pub is_scratch: bool,
-    /// The value may steer a barrier, so it must come through a read-only binding.
-    pub is_uniform: bool,
-}
-
-impl Access {
-    const READ: Self =
-        Self { reads: true, writes: false, is_atomic: false, is_scratch: false, is_uniform: false };
-    const UNIFORM: Self = Self { is_uniform: true, ..Self::READ };
-    const WRITE: Self = Self { reads: false, writes: true, ..Self::READ };
-
-    pub fn of(port: &Port) -> Self {
-        let is_atomic = port.kind == PortKind::Atomics;
-        Self {
-            reads: port.reads(),
-            writes: port.writes(),
-            is_atomic,
-            is_scratch: port.is_scratch,
-            is_uniform: false,
-        }
-    }
-
-    pub fn needs_contents(self) -> bool {
-        self.reads && !self.is_scratch
     }
 }
 
@@ -138,21 +106,28 @@ impl<'a> Linker<'a> {
                         "is a window, but the shader has no `tile` for it to follow; declare a `table`";
                     return Err(self.graph.invalid(&port.name, reason));
                 }
-                _ => self.port(port, argument, &piece.rows, &piece.list_rows, Access::of(port))?,
+                _ => self.port(
+                    port,
+                    argument,
+                    &piece.rows,
+                    &piece.list_rows,
+                    Access::of(port, piece.rows.start),
+                )?,
             });
         }
         self.match_samplers();
-        let buffers = self.bind_memories(next_binding)?;
+        let buffers = self.bind_memories(&mut next_binding)?;
 
         let constant_words = self.block.words.len() as u32;
         let mut immediates = Some(std::mem::take(&mut self.block)).filter(|block| !block.words.is_empty());
         let mut constants_binding = None;
-        if let Some(block) =
-            immediates.take_if(|block| block.words.len() > self.graph.capabilities().immediate_words())
-        {
-            let binding = next_binding.saturating_add(buffers.len() as u32);
-            self.push_slot((0, binding), super::plain::UNIFORM, Slot::Uniform(block));
-            constants_binding = Some(binding);
+        let fixed_in_uniform = self.graph.context.tuning("link.fixed_in_uniform", 0) != 0;
+        if let Some(block) = immediates.take_if(|block| {
+            block.words.len() > self.graph.capabilities().immediate_words()
+                || (fixed_in_uniform && block.patches.is_empty())
+        }) {
+            self.push_slot((0, next_binding), super::plain::UNIFORM, Slot::Uniform(block));
+            constants_binding = Some(next_binding);
         }
         let main = Module { interface: Interned(interface.clone()), links };
         let (terms, layout, render) = (self.terms, self.layout, render.map(Box::new));
@@ -166,7 +141,7 @@ impl<'a> Linker<'a> {
         self.slots.push(slot);
     }
 
-    fn word(&mut self, value: u32) -> Word {
+    pub(super) fn word(&mut self, value: u32) -> Word {
         self.block.words.push(value);
         self.block.words.len() as Word - 1
     }
@@ -219,7 +194,7 @@ impl<'a> Linker<'a> {
         if port.kind == PortKind::List {
             rows = list.start.min(rows.end)..list.end.min(rows.end);
         }
-        let is_touched = (access.reads || access.writes) && !rows.is_empty();
+        let is_touched = (access.reads || access.writes.is_some()) && !rows.is_empty();
         let is_part = matches!(argument, Argument::Window(_)) || rows != (0..len.capacity);
         Ok(Link::Bounded {
             term: is_touched.then(|| self.lower(&port.name, id, rows.clone(), access)).transpose()?,
@@ -230,7 +205,14 @@ impl<'a> Linker<'a> {
     }
 
     fn term(&mut self, words: u32, access: Access, kind: TermKind) -> TermId {
-        self.terms.push(Term { words, reads: access.reads, writes: access.writes, kind });
+        self.terms.push(Term {
+            words,
+            reads: access.reads,
+            writes: access.writes.is_some(),
+            reads_quads: access.reads_quads,
+            writes_quads: access.writes_quads(),
+            kind,
+        });
         self.terms.len() - 1
     }
 
@@ -257,8 +239,16 @@ impl<'a> Linker<'a> {
             Source::Stored(_) => {
                 let view = self.bindable_view(name, id, &rows, access)?;
                 let (term, base) = (self.terms.len(), self.word(0));
-                self.memories.push(Memory { term, name: name.clone(), view, first_row: rows.start, access });
-                TermKind::Memory { buffer: 0, base, stride_words: view.stride_bytes / 4 }
+                self.memories.push(Memory {
+                    term,
+                    name: name.clone(),
+                    operand: id,
+                    view,
+                    first_row: rows.start,
+                    access,
+                });
+                // `bind_memories` fills in the rest.
+                TermKind::Memory(Place { base, ..Place::default() })
             }
             Source::Literal(values) => {
                 self.block.words.extend_from_slice(values);
@@ -272,7 +262,12 @@ impl<'a> Linker<'a> {
             Source::RowNumber => TermKind::RowNumber,
             &Source::Repeat(of) => return self.first(name, of),
             &Source::Part { of, first_row, first_word } => TermKind::Part {
-                of: self.lower(name, of, rows.start + first_row..rows.end + first_row, access)?,
+                of: self.lower(
+                    name,
+                    of,
+                    rows.start + first_row..rows.end + first_row,
+                    access.shifted(first_row),
+                )?,
                 first_row: (first_row > 0).then(|| self.word(first_row)),
                 first_word,
             },
@@ -307,10 +302,9 @@ impl<'a> Linker<'a> {
         access: Access,
     ) -> Result<TermKind> {
         let mut open = open.iter();
-        let reading = Access { is_uniform: access.is_uniform, ..Access::READ };
         let links = call.interface.ports.iter().zip(&call.arguments).map(|(port, argument)| match argument {
             Argument::Open => Ok(open.next().map_or(Link::Nothing, |&words| Link::Open(words))),
-            _ => self.port(port, argument, rows, rows, Access { reads: port.reads(), ..reading }),
+            _ => self.port(port, argument, rows, rows, access.within_call(port)),
         });
         let module =
             Module { interface: Interned(call.interface.clone()), links: links.collect::<Result<_>>()? };
@@ -329,16 +323,23 @@ impl<'a> Linker<'a> {
             let would_be_writable = access.is_uniform && self.staging.written.contains(&view.buffer);
             self.graph.rows_in_one_binding(view) == view.len && !would_be_writable
         });
-        let Some(view) = direct else {
-            let packed = self.graph.operand(id).format.size_bytes;
-            return self.staging.stage(
-                self.graph,
-                name,
-                (id, rows.clone()),
-                packed,
-                (access.needs_contents(), access.writes),
-            );
-        };
-        Ok(view)
+        direct.map_or_else(|| self.packed_copy(name, id, rows.clone(), access), Ok)
+    }
+
+    pub(super) fn packed_copy(
+        &mut self,
+        name: &Label,
+        id: OperandId,
+        rows: Range<u32>,
+        access: Access,
+    ) -> Result<View> {
+        let packed = self.graph.operand(id).format.size_bytes;
+        self.staging.stage(
+            self.graph,
+            name,
+            (id, rows),
+            packed,
+            (access.needs_contents(), access.writes.is_some()),
+        )
     }
 }

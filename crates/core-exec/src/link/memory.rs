@@ -1,19 +1,24 @@
 //! Binds each buffer once, however many operands lie in it.
 
+use std::ops::Range;
+
 use gpu_core_graph::{Format, Label, Usage, Use, View};
 use smallvec::SmallVec;
 
 use super::{
     Slot,
-    linkage::{Buffer, TermId, TermKind},
-    lower::{Access, Linker},
+    access::Access,
+    linkage::{Buffer, TermId, TermKind, Wide},
+    lower::Linker,
+    spans::Span,
 };
-use crate::Result;
+use crate::{Result, handles::OperandId};
 
 /// Stored rows that a term stands for.
 pub(super) struct Memory {
     pub term: TermId,
     pub name: Label,
+    pub operand: OperandId,
     pub view: View,
     /// The operand's number for the view's first row.
     pub first_row: u32,
@@ -26,13 +31,19 @@ impl Memory {
         let sizes = self.view.offset_bytes | u64::from(self.view.stride_bytes | self.view.format.size_bytes);
         if self.access.is_atomic { 1 } else { 1 << (sizes.trailing_zeros().min(4) - 2) }
     }
-}
 
-pub(super) fn storage_usage(access: Access) -> Usage {
-    match (access.needs_contents(), access.writes) {
-        (true, true) => Usage::StorageReadWrite,
-        (false, true) => Usage::StorageWrite,
-        (_, false) => Usage::StorageRead,
+    /// Whether it is accessed in quads, each of which is made of whole `vec4`s of the buffer.
+    fn has_aligned_quads(&self) -> bool {
+        let to_a_quad = self.access.phase.wrapping_sub(self.first_row) % 4 * self.view.format.size_bytes;
+        self.access.has_quads()
+            && self.view.is_packed()
+            && (self.view.offset_bytes + u64::from(to_a_quad)).is_multiple_of(16)
+    }
+
+    /// Whether two invocations may store to one `vec4`, which WGSL allows only if it is bound as scalars.
+    fn may_share_vectors(&self) -> bool {
+        self.grain() < 4
+            && self.access.writes.is_some_and(|writes| writes.singly || !self.has_aligned_quads())
     }
 }
 
@@ -43,71 +54,93 @@ pub(super) fn storage_binding(read_only: bool) -> wgpu::BindingType {
 
 impl Linker<'_> {
     /// Gives every memory term its binding and base. Bindings are numbered in order of first use.
-    pub(super) fn bind_memories(&mut self, first_binding: u32) -> Result<Vec<Buffer>> {
-        let capabilities = self.graph.capabilities();
-        let (largest, limits) = (capabilities.max_binding_bytes(), &capabilities.limits);
-        let (alignment, most) = (
-            u64::from(limits.min_storage_buffer_offset_alignment),
-            limits.max_storage_buffers_per_shader_stage,
-        );
-        let memories = std::mem::take(&mut self.memories);
-        let mut spans = SmallVec::<[(_, std::ops::Range<u64>); 8]>::new();
-        let mut buffers = Vec::<Buffer>::new();
-        let mut chosen = SmallVec::<[usize; 8]>::new();
-        for memory in &memories {
-            let (resource, extent) = (memory.view.buffer, memory.view.extent());
-            let start = extent.start - extent.start % alignment;
-            let joined = |span: &std::ops::Range<u64>| span.start.min(start)..span.end.max(extent.end);
-            let fitting = spans.iter().position(|(other, span)| {
-                *other == resource && joined(span).end - joined(span).start <= largest
-            });
-            let index = fitting.unwrap_or_else(|| {
-                spans.push((resource, start..extent.end));
-                let binding = first_binding.saturating_add(buffers.len() as u32);
-                buffers.push(Buffer {
-                    binding,
-                    grain: 4,
-                    is_atomic: false,
-                    is_writable: self.staging.written.contains(&resource),
-                });
-                buffers.len() - 1
-            });
-            spans[index].1 = joined(&spans[index].1);
-            let buffer = &mut buffers[index];
-            buffer.grain = buffer.grain.min(memory.grain());
-            buffer.is_atomic |= memory.access.is_atomic;
-            buffer.is_writable |= memory.access.is_atomic || memory.access.writes;
-            chosen.push(index);
-        }
-        for (memory, &index) in memories.iter().zip(&chosen) {
-            if let TermKind::Memory { buffer, base, .. } = &mut self.terms[memory.term].kind {
-                let element_bytes = 4 * buffers[index].grain;
-                let first =
-                    ((memory.view.offset_bytes - spans[index].1.start) / u64::from(element_bytes)) as u32;
-                let skipped = memory.first_row.wrapping_mul(memory.view.stride_bytes / element_bytes);
-                (*buffer, self.block.words[*base as usize]) = (index, first.wrapping_sub(skipped));
-            }
-        }
-        for (buffer, (resource, span)) in buffers.iter().zip(spans) {
-            let slot = Slot::Buffer { resource, offset_bytes: span.start, size_bytes: span.end - span.start };
-            self.push_slot((0, buffer.binding), storage_binding(!buffer.is_writable), slot);
-        }
-        self.add_uses(&memories);
+    pub(super) fn bind_memories(&mut self, next_binding: &mut u32) -> Result<Vec<Buffer>> {
+        let mut memories = std::mem::take(&mut self.memories);
+        let spans = self.spans(&mut memories)?;
 
         let is_storage = |ty| ty == storage_binding(true) || ty == storage_binding(false);
-        let needed = self.layout.iter().filter(|(_, entry)| is_storage(entry.ty)).count() as u64;
+        let needed =
+            (self.layout.iter().filter(|(_, entry)| is_storage(entry.ty)).count() + spans.len()) as u64;
+        let most = self.graph.capabilities().limits.max_storage_buffers_per_shader_stage.into();
         let advice = "`zip` and `store` some operands together, or request a larger `max_storage_buffers_per_shader_stage`";
-        self.graph.check_limit("its operands", needed, most.into(), "storage buffers", advice)?;
+        self.graph.check_limit("its operands", needed, most, "storage buffers", advice)?;
+
+        let (mut buffers, mut spare) = (Vec::with_capacity(spans.len()), most - needed);
+        for span in &spans {
+            let members: SmallVec<[_; 4]> = span.members.iter().map(|&member| &memories[member]).collect();
+            let buffer = self.bind_span(span, &members, next_binding, spare > 0);
+            spare -= u64::from(matches!(buffer.wide, Wide::Beside(_) | Wide::Before { .. }));
+            members.iter().for_each(|memory| self.place(memory, span, buffers.len(), &buffer));
+            buffers.push(buffer);
+        }
+        self.add_uses(&memories);
         Ok(buffers)
+    }
+
+    fn bind_span(
+        &mut self,
+        span: &Span,
+        members: &[&Memory],
+        next_binding: &mut u32,
+        has_spare: bool,
+    ) -> Buffer {
+        let (resource, start) = (span.resource, span.bytes.start);
+        let is_atomic = members.iter().any(|memory| memory.access.is_atomic);
+        let is_writable = is_atomic
+            || self.staging.written.contains(&resource)
+            || members.iter().any(|memory| memory.access.writes.is_some());
+        let grain = members.iter().map(|memory| memory.grain()).fold(4, u32::min);
+
+        let wants_vectors = grain < 4
+            && !is_atomic
+            && members.iter().any(|memory| memory.grain() == 4 || memory.has_aligned_quads());
+        let can_be_vectors = wants_vectors && !members.iter().any(|memory| memory.may_share_vectors());
+        let (end, padded) = (span.bytes.end, span.bytes.end.next_multiple_of(16));
+        let can_pad = padded <= self.graph.core.resources()[resource.index()].size_bytes
+            && self.can_bind_bytes(resource, &(start..padded));
+        let vectors_end = if can_pad { padded } else { end / 16 * 16 };
+        let cut = end - end % u64::from(self.graph.capabilities().limits.min_storage_buffer_offset_alignment);
+
+        let mut bind = |bytes: Range<u64>| {
+            let binding = std::mem::replace(next_binding, next_binding.saturating_add(1));
+            let slot =
+                Slot::Buffer { resource, offset_bytes: bytes.start, size_bytes: bytes.end - bytes.start };
+            self.push_slot((0, binding), storage_binding(!is_writable), slot);
+            binding
+        };
+        // Only read-only bindings may overlap. Two of them serve every length with one pipeline.
+        let (binding, grain, wide) = if wants_vectors && !is_writable && has_spare && vectors_end > start {
+            (bind(start..end), grain, Wide::Beside(bind(start..vectors_end)))
+        } else if can_be_vectors && can_pad {
+            (bind(start..padded), 1, Wide::Instead)
+        } else if can_be_vectors && is_writable && has_spare && start < cut && cut < end {
+            let (binding, rest_binding) = (bind(start..cut), bind(cut..end));
+            (binding, 1, Wide::Before { cut: self.word(((cut - start) / 4) as u32), rest_binding })
+        } else {
+            (bind(start..end), grain, Wide::No)
+        };
+        Buffer { binding, grain, is_atomic, is_writable, wide }
+    }
+
+    /// Tells the term of `memory` where its rows lie in buffer number `index`.
+    fn place(&mut self, memory: &Memory, span: &Span, index: usize, buffer: &Buffer) {
+        let TermKind::Memory(place) = &mut self.terms[memory.term].kind else { return };
+        let (view, element_bytes) = (memory.view, 4 * buffer.grain);
+        let first = ((view.offset_bytes - span.bytes.start) / u64::from(element_bytes)) as u32;
+        self.block.words[place.base as usize] =
+            first.wrapping_sub(memory.first_row.wrapping_mul(view.stride_bytes / element_bytes));
+        (place.buffer, place.stride_words) = (index, view.stride_bytes / 4);
+        place.has_wide_rows = buffer.wide != Wide::No && memory.grain() == 4;
+        place.has_wide_quads = buffer.wide != Wide::No && memory.has_aligned_quads();
     }
 
     /// Rows that are read and written in place become one use, which covers both within each record.
     fn add_uses(&mut self, memories: &[Memory]) {
         let first = self.node.uses.len();
         let (written, read): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) =
-            memories.iter().partition(|memory| memory.access.writes);
+            memories.iter().partition(|memory| memory.access.writes.is_some());
         for memory in written.into_iter().chain(read) {
-            let (mut view, mut usage) = (memory.view, storage_usage(memory.access));
+            let (mut view, mut usage) = (memory.view, memory.access.storage_usage());
             while let Some(position) = (first..self.node.uses.len()).find(|&position| {
                 let other = &self.node.uses[position];
                 (other.usage.writes() || usage.writes()) && other.region.overlaps(&view.into())

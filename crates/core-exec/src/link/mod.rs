@@ -3,12 +3,16 @@
 //! `lower` turns operands into a [`Linkage`], which holds no size or offset and so can key the
 //! pipeline cache. `emit` turns that into WGSL.
 
+mod access;
+mod buffers;
 mod emit;
 mod linkage;
 mod lower;
 mod memory;
 mod plain;
 mod program;
+mod quads;
+mod spans;
 mod staging;
 
 use std::sync::Arc;
@@ -16,7 +20,7 @@ use std::sync::Arc;
 use gpu_core_graph::{ResourceId, TextureView};
 pub(crate) use linkage::{Linkage, RenderState};
 pub(crate) use lower::{Linker, Piece};
-pub(crate) use program::{Pipeline, Program};
+pub(crate) use program::{Pipeline, Program, compile_all};
 use smallvec::SmallVec;
 pub(crate) use staging::Staging;
 

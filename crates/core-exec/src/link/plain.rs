@@ -4,11 +4,7 @@ use gpu_core_graph::{Aspect, Region, Usage, Use, View};
 use naga::{ImageClass, ScalarKind, StorageAccess};
 use wgpu::{BindingType, SamplerBindingType, StorageTextureAccess, TextureSampleType, TextureViewDimension};
 
-use super::{
-    Block, Slot,
-    lower::{Access, Linker},
-    memory::{storage_binding, storage_usage},
-};
+use super::{Block, Slot, access::Access, lower::Linker, memory::storage_binding};
 use crate::{
     Result, Rows, Texture,
     handles::OperandId,
@@ -112,12 +108,12 @@ impl Linker<'_> {
             );
             return Err(self.graph.invalid(&port.name, reason));
         }
-        let (access, capabilities) = (Access::of(port), self.graph.capabilities());
+        let (access, capabilities) = (Access::of(port, 0), self.graph.capabilities());
         let direct = self.graph.single_view(rows.id, 0..rows.capacity()).filter(|&view| {
             view.stride_bytes == stride_bytes
                 && size_bytes <= capabilities.max_binding_bytes()
                 && self.can_bind(view, size_bytes, capabilities.limits.min_storage_buffer_offset_alignment)
-                && (access.writes || !self.staging.written.contains(&view.buffer))
+                && (access.writes.is_some() || !self.staging.written.contains(&view.buffer))
         });
         let view = match direct {
             Some(view) => view,
@@ -128,11 +124,11 @@ impl Linker<'_> {
                     &port.name,
                     whole,
                     stride_bytes,
-                    (access.reads, access.writes),
+                    (access.reads, access.writes.is_some()),
                 )?
             }
         };
-        self.add_use(port, view, storage_usage(access));
+        self.add_use(port, view, access.storage_usage());
         Ok(Slot::Buffer { resource: view.buffer, offset_bytes: view.offset_bytes, size_bytes })
     }
 

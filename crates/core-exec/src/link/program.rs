@@ -21,6 +21,40 @@ pub(crate) enum Pipeline {
     Render(wgpu::RenderPipeline),
 }
 
+/// Compiles `programs` side by side, since a driver takes up to a second for one.
+///
+/// Each comes with the label of its first node. One that fails is left for [`Program::compile`] to report.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn compile_all<'a>(context: &Context, programs: impl Iterator<Item = (&'a Program, &'a str)>) {
+    use std::{sync::Mutex, thread};
+
+    let mut seen = rustc_hash::FxHashSet::default();
+    let mut pending: Vec<_> = programs
+        .filter(|&(program, _)| program.compiled.get().is_none() && seen.insert(std::ptr::from_ref(program)))
+        .collect();
+    if pending.len() < 2 {
+        return;
+    }
+    // The longest go first.
+    pending.sort_by_key(|(program, _)| program.linkage.main.interface.text.len());
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(pending.len());
+    let pending = Mutex::new(pending);
+    let next = || crate::context::lock(&pending).pop();
+    let work = || std::iter::from_fn(next).for_each(|(program, label)| drop(program.compile(context, label)));
+    thread::scope(|scope| {
+        for _ in 1..threads {
+            // Shader compilers recurse deeply. If no thread can be had, this one does the work.
+            let helper = thread::Builder::new().name("shader compiler".into()).stack_size(8 << 20);
+            drop(helper.spawn_scoped(scope, work));
+        }
+        work();
+    });
+}
+
+/// A browser compiles in the background by itself.
+#[cfg(target_arch = "wasm32")]
+pub(crate) fn compile_all<'a>(_: &Context, _: impl Iterator<Item = (&'a Program, &'a str)>) {}
+
 impl Program {
     pub fn new(linkage: Linkage) -> Self {
         Self { linkage, compiled: OnceLock::new() }

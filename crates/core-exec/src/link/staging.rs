@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gpu_core_graph::{Format, ResourceId, Storage, View};
-use smallvec::SmallVec;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Builder, Result, Rows, handles::OperandId};
 
@@ -11,16 +11,11 @@ use crate::{Builder, Result, Rows, handles::OperandId};
 #[derive(Default)]
 pub(crate) struct Staging {
     /// The buffers that the kernel writes. wgpu lets no other binding of them be read-only.
-    pub written: SmallVec<[ResourceId; 4]>,
-    copies: Vec<Staged>,
-}
-
-struct Staged {
-    key: (OperandId, Range<u32>, u32),
-    original: Rows,
-    copy: Rows,
-    view: View,
-    is_written: bool,
+    pub written: FxHashSet<ResourceId>,
+    /// By operand, rows, stride, and whether it is written.
+    copies: FxHashMap<(OperandId, Range<u32>, u32, bool), View>,
+    /// (copy, original)
+    to_copy_back: Vec<(Rows, Rows)>,
 }
 
 impl Staging {
@@ -33,11 +28,9 @@ impl Staging {
         stride_bytes: u32,
         (reads, writes): (bool, bool),
     ) -> Result<View> {
-        let key = (id, rows.clone(), stride_bytes);
-        if let Some(staged) =
-            self.copies.iter().find(|staged| staged.key == key && staged.is_written == writes)
-        {
-            return Ok(staged.view);
+        let key = (id, rows.clone(), stride_bytes, writes);
+        if let Some(&view) = self.copies.get(&key) {
+            return Ok(view);
         }
         let (format, len) = (graph.operand(id).format, rows.end - rows.start);
         let (needed, limit) =
@@ -56,16 +49,17 @@ impl Staging {
             .may_read_undefined(!reads)
             .dispatch()?;
         if writes {
-            self.written.push(view.buffer);
+            self.written.insert(view.buffer);
+            self.to_copy_back.push((copy, original));
         }
-        self.copies.push(Staged { key, original, copy, view, is_written: writes });
+        self.copies.insert(key, view);
         Ok(view)
     }
 
     /// Copies back what the kernel wrote.
     pub fn finish(self, graph: &mut Builder) -> Result<()> {
-        for staged in self.copies.into_iter().filter(|staged| staged.is_written) {
-            graph.copy_kernel(staged.copy, staged.original).label("unpack").dispatch()?;
+        for (copy, original) in self.to_copy_back {
+            graph.copy_kernel(copy, original).label("unpack").dispatch()?;
         }
         Ok(())
     }

@@ -82,10 +82,18 @@ impl Builder {
             self.check_room(&self.known_rows(rows)?.label, rows.len, len.capacity)?;
         }
         let arguments: Vec<_> = operands.iter().map(|&rows| Argument::Aligned(rows)).collect();
-        Ok(self.cut(len, tile_rows.max(1), max_groups, &arguments))
+        // A lazy operand may be stored between now and the last kernel that takes this grid.
+        Ok(self.cut(len, tile_rows.max(1), max_groups, self.storable_rows(operands), &arguments))
     }
 
-    pub(super) fn cut(&self, len: Len, tile_rows: u32, max_groups: u32, arguments: &[Argument]) -> Grid {
+    pub(super) fn cut(
+        &self,
+        len: Len,
+        tile_rows: u32,
+        max_groups: u32,
+        max_rows: u32,
+        arguments: &[Argument],
+    ) -> Grid {
         let mut most = max_groups.min(self.capabilities().limits.max_compute_workgroups_per_dimension);
         if len.count.is_some() {
             most = most.min(MAX_COUNTED_GROUPS);
@@ -98,7 +106,7 @@ impl Builder {
         let mut start = 0;
         while start < len.capacity || grid.pieces.is_empty() {
             let end = self.arguments_reach(arguments, start).max(start + 1).min(len.capacity);
-            let end = end.min(start.saturating_add(slice_rows));
+            let end = end.min(start.saturating_add(slice_rows.min(max_rows)));
             let groups = (end - start).div_ceil(tile_rows).min(most).max(1);
             grid.pieces.push((start..end, grid.groups()..grid.groups() + groups));
             start = end;

@@ -197,7 +197,7 @@ impl<'a> Kernel<'a> {
                 ));
             }
             (Launch::Inferred | Launch::Over(_), Some(tile_rows), Some(len)) => {
-                graph.cut(len, tile_rows, settings.max_groups.unwrap_or(u32::MAX), &arguments)
+                graph.cut(len, tile_rows, settings.max_groups.unwrap_or(u32::MAX), u32::MAX, &arguments)
             }
             (Launch::Workgroups(groups), None, None) => {
                 let (needed, limit) = (

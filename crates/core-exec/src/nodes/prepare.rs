@@ -22,14 +22,8 @@ impl Builder {
         self.store_unwieldy(arguments)?;
         let mut footprints = self.shader_footprints(interface, arguments, len);
         let mut staging = Staging::default();
-        let mut stored_any = false;
-        for written in footprints.iter().filter(|footprint| footprint.writes) {
-            stored_any |= self.protect_readers(written.view)?;
-            if staging.written.last() != Some(&written.view.buffer) {
-                staging.written.push(written.view.buffer);
-            }
-        }
-        if stored_any {
+        staging.written.extend(footprints.iter().filter(|found| found.writes).map(|found| found.view.buffer));
+        if self.protect_readers(&footprints)? {
             footprints = self.shader_footprints(interface, arguments, len);
         }
         // A lone piece binds no carry.

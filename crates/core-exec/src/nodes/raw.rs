@@ -161,10 +161,9 @@ impl Raw<'_> {
                         "has no memory of its own for this use; declare rows from `store` or `transient`",
                     ));
                 }
-                for stored in graph.footprints_of(rows, usage.writes()) {
-                    if usage.writes() {
-                        graph.protect_readers(stored.view)?;
-                    }
+                let footprints = graph.footprints_of(rows, usage.writes());
+                graph.protect_readers(&footprints)?;
+                for stored in footprints {
                     node = node.with(label.clone(), stored.view, usage);
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_core_graph::{Label, View};
+use gpu_core_graph::{Label, ResourceId, View};
 
 use super::{Argument, Source};
 use crate::{Builder, Result, Rows, handles::OperandId};
@@ -167,7 +167,10 @@ impl Builder {
         match &self.operand(id).source {
             Source::Stored(chunks) => {
                 let view = chunks.slice(start..u32::MAX).next();
-                let end = view.map(|view| start + self.rows_in_one_binding(view));
+                let end = view.map(|view| match self.rows_in_one_binding(view) {
+                    fitting if fitting < view.len => start + whole_quads(fitting),
+                    all => start + all,
+                });
                 end.filter(|&end| end < chunks.len()).unwrap_or(u32::MAX)
             }
             Source::Part { of, first_row, .. } => match self.reach(*of, start + first_row) {
@@ -205,6 +208,47 @@ impl Builder {
         let lead = view.offset_bytes % u64::from(capabilities.limits.min_storage_buffer_offset_alignment);
         let room = capabilities.max_binding_bytes().saturating_sub(lead + u64::from(view.format.size_bytes));
         (room / u64::from(view.stride_bytes) + 1).min(view.len.into()) as u32
+    }
+}
+
+/// Where to cut at or before `rows`, so that the quads of what follows stay aligned.
+pub(crate) fn whole_quads(rows: u32) -> u32 {
+    if rows < 4 { rows } else { rows & !3 }
+}
+
+/// Views, sorted so that asking whether any overlaps another view is quick.
+pub(super) struct ViewSet {
+    /// Each with the furthest end so far in its buffer.
+    sorted: Vec<(View, u64)>,
+}
+
+impl ViewSet {
+    pub fn new(views: impl IntoIterator<Item = View>) -> Self {
+        let mut sorted: Vec<_> = views.into_iter().map(|view| (view, view.extent().end)).collect();
+        sorted.sort_unstable_by_key(|(view, _)| (view.buffer, view.offset_bytes));
+        for position in 1..sorted.len() {
+            let (before, end) = sorted[position - 1];
+            if before.buffer == sorted[position].0.buffer {
+                sorted[position].1 = sorted[position].1.max(end);
+            }
+        }
+        Self { sorted }
+    }
+
+    /// Each buffer once.
+    pub fn buffers(&self) -> impl Iterator<Item = ResourceId> {
+        self.sorted.chunk_by(|a, b| a.0.buffer == b.0.buffer).map(|views| views[0].0.buffer)
+    }
+
+    pub fn overlaps(&self, other: &View) -> bool {
+        let end = (other.buffer, other.extent().end);
+        let before =
+            &self.sorted[..self.sorted.partition_point(|(view, _)| (view.buffer, view.offset_bytes) < end)];
+        let mut near = before
+            .iter()
+            .rev()
+            .take_while(|(view, end)| view.buffer == other.buffer && *end > other.offset_bytes);
+        near.any(|(view, _)| view.overlaps(other))
     }
 }
 

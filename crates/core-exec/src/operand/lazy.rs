@@ -1,9 +1,9 @@
 //! When a lazy operand has to be stored after all.
 
-use gpu_core_graph::{Label, View};
+use gpu_core_graph::Label;
 use rustc_hash::FxHashSet;
 
-use super::{Argument, Footprint, Source};
+use super::{Argument, Footprint, Source, footprint::ViewSet, whole_quads};
 use crate::{Builder, Result, Rows, builder::Undo, handles::OperandId};
 
 /// A load passes through at most about this many operands. Shader compilers inline them all, so a
@@ -70,24 +70,30 @@ impl Builder {
         found
     }
 
-    /// Stores the lazy operands that read `written`, and returns whether there were any.
+    /// Stores the lazy operands that read what `footprints` write, and returns whether there were any.
     ///
     /// The newest goes first, so each stays fused with the older ones. Unread copies are dropped later.
-    pub(crate) fn protect_readers(&mut self, written: View) -> Result<bool> {
-        let Some(mut readers) = self.readers.get(&written.buffer).cloned() else { return Ok(false) };
+    pub(crate) fn protect_readers(&mut self, footprints: &[Footprint]) -> Result<bool> {
+        let is_watched = |found: &&Footprint| found.writes && self.readers.contains_key(&found.view.buffer);
+        let written = ViewSet::new(footprints.iter().filter(is_watched).map(|found| found.view));
+        let mut readers: Vec<_> =
+            written.buffers().flat_map(|buffer| &self.readers[&buffer]).copied().collect();
         readers.sort_unstable();
+        readers.dedup();
         let mut any = false;
         for &reader in readers.iter().rev() {
-            if self.sources_of(reader).iter().any(|source| source.view.overlaps(&written)) {
+            if self.sources_of(reader).iter().any(|source| written.overlaps(&source.view)) {
                 self.materialize(reader)?;
                 any = true;
             }
         }
-        let mut remaining = self.readers.remove(&written.buffer).unwrap_or_default();
-        remaining.retain(|reader| {
-            self.operands.get(reader.index as usize).is_some() && self.chunks(*reader).is_none()
-        });
-        self.readers.insert(written.buffer, remaining);
+        for buffer in written.buffers() {
+            let mut remaining = self.readers.remove(&buffer).unwrap_or_default();
+            remaining.retain(|reader| {
+                self.operands.get(reader.index as usize).is_some() && self.chunks(*reader).is_none()
+            });
+            self.readers.insert(buffer, remaining);
+        }
         Ok(any)
     }
 
@@ -120,6 +126,17 @@ impl Builder {
         let is_unstored = |graph: &Self, id| graph.operand(id).is_lazy && graph.chunks(id).is_none();
         roots.into_iter().for_each(|root| self.collect(root, &is_unstored, &mut found));
         found
+    }
+
+    /// The most rows of `operands` that one piece can still bind after any lazy operand within them is stored.
+    pub(crate) fn storable_rows(&self, operands: &[Rows]) -> u32 {
+        let lazies = self.lazies_within(operands.iter().map(|rows| rows.id));
+        let largest = self.capabilities().max_binding_bytes();
+        let fitting = lazies.into_iter().map(|id| self.operand(id)).filter_map(|operand| {
+            let rows = (largest / u64::from(operand.format.size_bytes)) as u32;
+            (rows < operand.len.capacity).then_some(whole_quads(rows).max(1))
+        });
+        fitting.min().unwrap_or(u32::MAX)
     }
 
     /// Stores the lazy arguments that are accessed at random, and have sources past one binding.

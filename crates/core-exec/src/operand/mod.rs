@@ -9,7 +9,7 @@ use std::{ops::Range, sync::Arc};
 
 pub(crate) use binding::{Argument, Invocation};
 pub use binding::{Binding, Window};
-pub(crate) use footprint::Footprint;
+pub(crate) use footprint::{Footprint, whole_quads};
 use gpu_core_graph::{Chunks, Format, Label, View};
 
 use crate::{

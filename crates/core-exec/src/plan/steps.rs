@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    link::{Pipeline, Slot},
+    link::{Pipeline, Slot, compile_all},
     nodes::{Size, Work},
 };
 
@@ -67,6 +67,9 @@ impl Steps {
     pub fn new<'a>(frozen: &'a Frozen, memory: &Memory, constants: &mut Layout<'a>) -> Result<Self> {
         let (mut steps, mut recipes) =
             (Vec::<Step>::with_capacity(frozen.schedule.order().len()), Vec::new());
+        let program =
+            |node: &NodeId| Some((&*frozen.work[node.index()].linked()?.program, &*frozen.node(*node).label));
+        compile_all(&frozen.context, frozen.schedule.order().iter().filter_map(program));
         let mut positions = FxHashMap::default();
         for &node in frozen.schedule.order() {
             let (declared, work) = (frozen.node(node), &frozen.work[node.index()]);

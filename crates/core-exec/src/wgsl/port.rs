@@ -64,6 +64,9 @@ pub(crate) enum Plain {
 pub(crate) enum Accessor {
     Load,
     Store,
+    /// Four rows at once: a quad.
+    Load4,
+    Store4,
     Len,
     /// With its name here and in WGSL.
     Atomic(&'static str, &'static str),
@@ -87,9 +90,9 @@ impl PortKind {
     pub fn accessors(&self) -> &'static [Accessor] {
         use Accessor::*;
         match self {
-            Self::Rows => &[Load, Store],
+            Self::Rows => &[Load, Store, Load4, Store4],
             Self::Window => &[Load, Len],
-            Self::Table => &[Load, Store, Len],
+            Self::Table => &[Load, Store, Load4, Store4, Len],
             Self::Atomics => &[
                 Load,
                 Store,
@@ -145,19 +148,23 @@ impl Port {
     }
 
     pub fn reads(&self) -> bool {
-        self.modifies() || [Accessor::Load, Accessor::Get, Accessor::Call].iter().any(|&used| self.uses(used))
+        use Accessor::*;
+        self.modifies() || [Load, Load4, Get, Call].iter().any(|&used| self.uses(used))
     }
 
     pub fn writes(&self) -> bool {
-        self.modifies() || self.uses(Accessor::Store)
+        self.modifies() || self.uses(Accessor::Store) || self.uses(Accessor::Store4)
     }
 
     /// The declaration of `accessor` up to its body, and its result type.
-    pub fn signature(&self, accessor: Accessor) -> (String, Option<&str>) {
+    pub fn signature(&self, accessor: Accessor) -> (String, Option<String>) {
         let (name, ty) = (&self.name, self.ty.name.as_str());
+        let quad = format!("array<{ty}, 4>");
         let (head, result) = match accessor {
             Accessor::Load => (format!("load_{name}(lk_i: u32)"), Some(ty)),
             Accessor::Store => (format!("store_{name}(lk_i: u32, lk_v: {ty})"), None),
+            Accessor::Load4 => (format!("load4_{name}(lk_i: u32)"), Some(&*quad)),
+            Accessor::Store4 => (format!("store4_{name}(lk_i: u32, lk_v: {quad})"), None),
             Accessor::Len => (format!("len_{name}()"), Some("u32")),
             Accessor::Atomic(op, _) => (format!("atomic_{op}_{name}(lk_i: u32, lk_v: u32)"), Some("u32")),
             Accessor::CompareExchange => {
@@ -185,7 +192,10 @@ impl Port {
             Accessor::IsFirstPiece => ("is_first_piece()".into(), Some("bool")),
             Accessor::IsLastPiece => ("is_last_piece()".into(), Some("bool")),
         };
-        (format!("fn {head}{}", result.map(|ty| format!(" -> {ty}")).unwrap_or_default()), result)
+        (
+            format!("fn {head}{}", result.map(|ty| format!(" -> {ty}")).unwrap_or_default()),
+            result.map(Into::into),
+        )
     }
 
     /// A definition of `accessor` that runs `statement` and returns zero.

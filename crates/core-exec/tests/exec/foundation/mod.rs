@@ -9,6 +9,7 @@ mod operands;
 mod pieces;
 mod plain;
 mod ports;
+mod quads;
 mod raw;
 mod state;
 

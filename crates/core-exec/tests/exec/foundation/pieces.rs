@@ -96,3 +96,36 @@ fn streaming_over_chunks_copies_nothing() {
     let run = test.run();
     assert_eq!((nodes(&run.plan), run.plan.schedule().buffer_statistics().logical), (3, 0));
 }
+
+#[test]
+fn a_grid_still_fits_after_a_lazy_operand_is_stored() {
+    const WIDEN: &str = "fn map(x: u32) -> vec4u { return vec4u(x); }";
+    let sum = each_row(
+        r#"{{ rows("x", "vec4u") }} {{ rows("y", "u32") }}"#,
+        "store_y(row, dot(load_x(row), vec4u(1u)));",
+    );
+    for device in linking_devices() {
+        // On the cramped device the narrow rows fit one binding, and the wide ones do not.
+        let (mut test, values) = (Harness::new(device), (0..16_000u32).collect::<Vec<_>>());
+        let x = test.in_out(&values, &Shape::packed());
+        let wide = test.map::<[u32; 4]>(WIDEN).bind("x", x).lazy().unwrap();
+        let grid = test.grid(wide, 256, u32::MAX, &[wide.erase(), x.erase()]).unwrap();
+        test.kernel("sum", &*sum).grid(&grid).bind("x", wide).bind("y", x).dispatch().unwrap();
+        assert_same(&test.run().read(x), &values.iter().map(|x| 4 * x).collect::<Vec<_>>(), device);
+    }
+}
+
+#[test]
+fn neighbours_in_one_buffer_need_not_fit_one_binding() {
+    let reverse = each_row(
+        r#"{{ table("x", "u32") }} {{ list("y", "u32") }}"#,
+        "store_y(len_y() - 1u - row, load_x(row));",
+    );
+    for device in linking_devices() {
+        let mut test = Harness::new(device);
+        let all = test.in_out(&(0..20_002u32).collect::<Vec<_>>(), &Shape::packed());
+        let (x, y) = (test.slice(all, ..10_001).unwrap(), test.slice(all, 10_001..).unwrap());
+        test.kernel("reverse", &*reverse).bind("x", x).bind("y", y).over(x).dispatch().unwrap();
+        assert_same(&test.run().read(all), &(0..10_001).chain((0..10_001).rev()).collect::<Vec<_>>(), device);
+    }
+}
