@@ -53,3 +53,14 @@ pub fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
 pub(crate) fn seed() -> u64 {
     std::env::var("GPU_TEST_SEED").map_or(1, |seed| seed.parse().expect("GPU_TEST_SEED must be a number"))
 }
+
+/// Prints what it makes if any assertion fails while it lives.
+pub(crate) struct FailureNote<F: Fn() -> String>(pub F);
+
+impl<F: Fn() -> String> Drop for FailureNote<F> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.0());
+        }
+    }
+}

@@ -71,17 +71,20 @@ fn all() -> &'static [Device] {
             Context::new(&device, &queue)
         };
         let (fastest, baseline) = (open(&device_descriptor(&adapter)), open(&Default::default()));
+        // wgpu enforces these two. Its buffers stay large, since the harness uploads whole operands.
+        let required_limits = wgpu::Limits {
+            max_storage_buffer_binding_size: 64 << 10,
+            max_compute_workgroups_per_dimension: 3,
+            ..Default::default()
+        };
+        let cramped = open(&wgpu::DeviceDescriptor { required_limits, ..Default::default() });
         let stalling = |context: &Context, change: fn(&mut Capabilities)| {
             let mut capabilities = context.capabilities().clone();
             change(&mut capabilities);
             Context::with_capabilities(context.device(), context.queue(), capabilities)
                 .with_tuning("look_back.force_fallback", 1)
         };
-        let cramped = stalling(&baseline, |capabilities| {
-            capabilities.limits.max_storage_buffer_binding_size = 64 << 10;
-            capabilities.limits.max_buffer_size = 256 << 10;
-            capabilities.limits.max_compute_workgroups_per_dimension = 3;
-        });
+        let cramped = stalling(&cramped, |capabilities| capabilities.limits.max_buffer_size = 256 << 10);
         let unknown_width = (fastest.capabilities().subgroup_sizes.is_some()).then(|| {
             ("unknown width", stalling(&fastest, |capabilities| capabilities.subgroup_sizes = Some(4..=128)))
         });

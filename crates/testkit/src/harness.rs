@@ -2,28 +2,19 @@
 
 use std::ops::{Deref, DerefMut};
 
-use gpu_core_exec::{Context, Graph, Layout, Param, Plan, Row, Rows};
+use gpu_core_exec::{Context, Graph, Param, Plan, Row, Rows};
 
-use crate::Shape;
+use crate::{Shape, guarded::Guarded};
 
 /// Fills outputs, guards and scratch before a run. It is a NaN, and far past any index.
 pub const POISON: u32 = 0xFFDE_ADBE;
-
-const TRAILING_WORDS: usize = 8;
 
 /// A [`Graph`] whose operands have guard words around and between their rows.
 ///
 /// Its methods panic where the library returns an error.
 pub struct Harness<P = ()> {
     graph: Graph<P>,
-    guarded: Vec<Guarded>,
-}
-
-struct Guarded {
-    label: String,
-    buffer: wgpu::Buffer,
-    /// Each word as it was uploaded, and whether it is part of an output row.
-    words: Vec<(u32, bool)>,
+    pub(crate) guarded: Vec<Guarded>,
 }
 
 impl Harness {
@@ -88,26 +79,11 @@ impl<P> Harness<P> {
         let row_words = size_of::<T>() / 4;
         let mut parts = Vec::new();
         for chunk in shape.chunks_of((words.len() / row_words) as u32) {
-            let mut laid_out = vec![(POISON, false); shape.lead_words as usize];
-            for row in
-                words[chunk.start as usize * row_words..chunk.end as usize * row_words].chunks(row_words)
-            {
-                laid_out.extend(
-                    row.iter()
-                        .map(|&word| (word, is_writable))
-                        .chain((0..shape.gap_words).map(|_| (POISON, false))),
-                );
-            }
-            laid_out.extend([(POISON, false); TRAILING_WORDS]);
+            let words = &words[chunk.start as usize * row_words..chunk.end as usize * row_words];
             let label = format!("{role} {}", self.guarded.len());
-            let buffer = self
-                .context()
-                .upload(&label, &laid_out.iter().map(|(word, _)| *word).collect::<Vec<_>>())
-                .unwrap();
-            let whole = self.import::<u32>(&label, &buffer).unwrap();
-            let layout = Layout::new(chunk.end - chunk.start).offset(4 * u64::from(shape.lead_words));
-            parts.push(self.view(whole, layout.stride(4 * (row_words as u32 + shape.gap_words))).unwrap());
-            self.guarded.push(Guarded { label, buffer, words: laid_out });
+            let guarded = Guarded::new(self.context(), label, words, row_words, shape, is_writable);
+            parts.push(guarded.import(self));
+            self.guarded.push(guarded);
         }
         if let [only] = parts[..] { only } else { self.concat(&parts).unwrap() }
     }
@@ -131,7 +107,7 @@ impl<P> DerefMut for Harness<P> {
 pub struct Run<P = ()> {
     /// The plan, for what this type does not cover.
     pub plan: Plan<P>,
-    guarded: Vec<Guarded>,
+    pub(crate) guarded: Vec<Guarded>,
 }
 
 impl<P> Run<P> {
@@ -147,14 +123,8 @@ impl<P> Run<P> {
             );
         }
         self.plan.submit(parameters).unwrap_or_else(|error| panic!("{error}"));
-        for Guarded { label, buffer, words } in &self.guarded {
-            let now = context.read::<u32>(buffer).unwrap();
-            let changed =
-                now.iter().zip(words).position(|(now, (was, may_change))| !may_change && now != was);
-            assert!(
-                changed.is_none(),
-                "word {changed:?} of `{label}` is outside every output, but was written"
-            );
+        for guarded in &self.guarded {
+            guarded.check(&context);
         }
         self
     }
@@ -162,12 +132,10 @@ impl<P> Run<P> {
     /// Gives the operands the contents of those of `other`, which must be laid out alike.
     #[track_caller]
     pub(crate) fn refill(&mut self, other: Harness<P>) {
-        let sizes = |all: &[Guarded]| all.iter().map(|guarded| guarded.words.len()).collect::<Vec<_>>();
+        let sizes = |all: &[Guarded]| all.iter().map(Guarded::len).collect::<Vec<_>>();
         assert_eq!(sizes(&self.guarded), sizes(&other.guarded), "operand sizes must not depend on the data");
-        for (own, Guarded { words, .. }) in self.guarded.iter_mut().zip(other.guarded) {
-            let values: Vec<_> = words.iter().map(|(word, _)| *word).collect();
-            self.plan.context().queue().write_buffer(&own.buffer, 0, bytemuck::cast_slice(&values));
-            own.words = words;
+        for (own, other) in self.guarded.iter_mut().zip(other.guarded) {
+            own.write(self.plan.context(), &other.written());
         }
     }
 

@@ -4,6 +4,7 @@
 //! - [`devices`] is a matrix of capabilities on one real adapter. A missing adapter fails the test.
 //! - A [`Harness`] builds one graph with operands laid out in awkward ways, runs it on poisoned
 //!   scratch, and checks the guard words around every operand.
+//! - [`Run::feed_garbage`] runs that graph on malformed data.
 //! - [`assert_same`] compares with a CPU reference, and [`check`] runs a seeded property test.
 //!
 //! ```
@@ -22,6 +23,8 @@ pub mod bench;
 mod compare;
 mod data;
 mod devices;
+mod garbage;
+mod guarded;
 mod harness;
 pub mod rules;
 pub mod shaders;

@@ -23,17 +23,25 @@
 //! Each compiled graph runs again on other data, always on poisoned scratch and with guard words
 //! around every operand. Operands of another graph must be refused.
 //!
+//! Between those runs, the graph is [fed garbage](crate::Run::feed_garbage), and must be right again
+//! after it. A loop that garbage makes endless can freeze a real GPU, so there this needs
+//! `GPU_TEST_GARBAGE=1`; read your loops first. A larger number gives that many times the rounds.
+//!
+//! Each output is also laid over each other operand, exactly and shifted by a word. The operation must
+//! refuse that, or still be right. If a trial [adds](Trial::add) several, the last one's outputs are tried.
+//!
 //! Compiling pipelines takes most of a test's time, so each layout meets one device.
 //! `GPU_TEST_RULES=all` runs every layout on every device.
 
+mod aliasing;
 mod scenario;
 mod trial;
 
 use gpu_core_exec::{Error, Result};
-use scenario::{Encoding, Scenario};
+use scenario::Scenario;
 pub use trial::{Seen, Trial, Watched};
 
-use crate::{Device, devices};
+use crate::{Device, Run, compare::FailureNote, devices, garbage};
 
 /// Runs [`Rules::check`] with the defaults, which suit a streaming operation.
 #[track_caller]
@@ -94,6 +102,8 @@ impl Rules {
             }
         }
 
+        aliasing::check(devices[0], Scenario::aliased(self.most_rows), &describe);
+
         let scenario = Scenario::foreign(self.most_rows);
         let mut trial = Trial::new(devices[0], scenario, scenario.encodings()[0]);
         let is_refused = describe(&mut trial).is_err();
@@ -103,11 +113,15 @@ impl Rules {
     #[track_caller]
     fn run(self, device: &Device, scenario: Scenario, describe: &impl Fn(&mut Trial) -> Result<()>) {
         let mut compiled = None;
-        for encoding in scenario.encodings() {
-            let _note = FailureNote(device, scenario, encoding);
+        for (turn, encoding) in scenario.encodings().into_iter().enumerate() {
+            let _note = FailureNote(|| format!("the trial was on {device:?}: {scenario:?}, {encoding:?}"));
+            if let (1, Some((run, _))) = (turn, &mut compiled) {
+                let times = garbage::times(device.capabilities().is_software.into());
+                Run::feed_rounds(run, &scenario.capacity, scenario.garbage_rounds(times));
+            }
             let mut trial = Trial::new(device, scenario, encoding);
             match describe(&mut trial) {
-                Ok(()) => trial.run(&mut compiled),
+                Ok(()) => trial.run(&mut compiled, |_| ()),
                 Err(Error::Limit { .. })
                     if !self.is_streaming && device.name == "cramped" && scenario.capacity > 1 =>
                 {
@@ -115,17 +129,6 @@ impl Rules {
                 }
                 Err(error) => panic!("{error}"),
             }
-        }
-    }
-}
-
-/// Names the trial, whichever assertion fails in it.
-struct FailureNote<'a>(&'a Device, Scenario, Encoding);
-
-impl Drop for FailureNote<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("the trial was on {:?}: {:?}, {:?}", self.0, self.1, self.2);
         }
     }
 }

@@ -1,6 +1,10 @@
 //! The trials that every operation goes through.
 
-use crate::{POISON, Shape, random_word};
+use std::ops::Range;
+
+use crate::{POISON, Shape, garbage, random_word};
+
+const FEW_ROWS: u32 = 301;
 
 /// What one compiled graph is like.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +50,7 @@ pub(super) struct Encoding {
 
 impl Scenario {
     pub fn all(most_rows: u32) -> impl Iterator<Item = Self> {
-        let few = most_rows.min(301);
+        let few = most_rows.min(FEW_ROWS);
         [
             ("fastest", few, Operands::Offset, Length::Fixed, Room::Enough),
             ("fastest", 0, Operands::Offset, Length::Fixed, Room::Enough),
@@ -70,6 +74,25 @@ impl Scenario {
     pub fn foreign(most_rows: u32) -> Self {
         let (operands, length, room) = (Operands::Foreign, Length::Fixed, Room::Enough);
         Self { device: "fastest", capacity: most_rows.min(5), operands, length, room }
+    }
+
+    pub fn aliased(most_rows: u32) -> Self {
+        Self { capacity: most_rows.min(FEW_ROWS), operands: Operands::Offset, ..Self::foreign(most_rows) }
+    }
+
+    /// Every kind for a few rows. Many rows are slow to check, so their scenarios share the kinds out.
+    pub fn garbage_rounds(self, times: u32) -> Range<u32> {
+        let share = garbage::ROUNDS / 4;
+        let rounds = match (self.operands, self.room) {
+            _ if self.capacity <= 1 => 0..0,
+            (_, Room::None) => 0..share,
+            _ if self.capacity <= FEW_ROWS => 0..garbage::ROUNDS,
+            (Operands::Offset, _) => 0..share,
+            (Operands::Strided, _) => share..2 * share,
+            (Operands::Chunked, _) => 2 * share..3 * share,
+            _ => 3 * share..garbage::ROUNDS,
+        };
+        times * rounds.start..times * rounds.end
     }
 
     pub fn is_essential(self) -> bool {

@@ -8,9 +8,12 @@ use std::{
     panic::Location,
 };
 
-use gpu_core_exec::{Builder, Context, Format, Len, Param, Row, Rows};
+use gpu_core_exec::{Builder, Context, Contributor, Format, Len, Param, Result, Row, Rows};
 
-use super::scenario::{Encoding, Length, Operands, Room, Scenario};
+use super::{
+    aliasing::{Operand, Overlay, Role},
+    scenario::{Encoding, Length, Operands, Room, Scenario},
+};
 use crate::{Harness, POISON, Run, Shape, assert_close, assert_same, random_u32};
 
 type Reader = Box<dyn Fn(&Run<u32>) -> Box<dyn Any>>;
@@ -18,15 +21,15 @@ type Verifier = Box<dyn FnOnce(&Seen)>;
 
 /// A graph [`Builder`] that lays operands out as the rules demand, and collects what to expect.
 pub struct Trial {
-    harness: Harness<u32>,
+    pub(super) harness: Harness<u32>,
     /// Where inputs come from when they must be refused.
     other: Option<Harness<u32>>,
     scenario: Scenario,
     encoding: Encoding,
     len: Len,
-    operands: u32,
+    pub(super) operands: Vec<Operand>,
+    pub(super) overlay: Option<Overlay>,
     draws: u64,
-    has_inputs: bool,
     readers: Vec<Reader>,
     verifiers: Vec<Verifier>,
 }
@@ -61,12 +64,18 @@ impl Trial {
             scenario,
             encoding,
             len,
-            operands: 0,
+            operands: Vec::new(),
+            overlay: None,
             draws: 0,
-            has_inputs: false,
             readers,
             verifiers,
         }
+    }
+
+    /// [`Builder::add`], which also tells the rules where one operation ends.
+    pub fn add<C: Contributor>(&mut self, contributor: C) -> Result<C::Output> {
+        self.operands.iter_mut().for_each(|operand| operand.later_operations += 1);
+        self.harness.add(contributor)
     }
 
     /// The most rows that a column of this trial can have. Derive every other size from it.
@@ -118,9 +127,9 @@ impl Trial {
     /// An input of any fixed length.
     #[track_caller]
     pub fn table<T: Row>(&mut self, rows: &[T]) -> Rows<T> {
-        self.has_inputs = true;
         let shape = self.next_shape(rows.len() as u32);
         let stored = self.other.as_mut().unwrap_or(&mut self.harness).input(rows, &shape);
+        let stored = self.placed(stored, Role::Input);
         if self.scenario.operands != Operands::Lazy {
             return stored;
         }
@@ -140,14 +149,16 @@ impl Trial {
     #[track_caller]
     pub fn output<T: Row>(&mut self, len: u32) -> Rows<T> {
         let shape = self.next_shape(len);
-        self.harness.output(len, &shape)
+        let output = self.harness.output(len, &shape);
+        self.placed(output, Role::Output)
     }
 
     /// Rows for the operation to change in place.
     #[track_caller]
     pub fn in_out<T: Row>(&mut self, rows: &[T]) -> Rows<T> {
         let shape = self.next_shape(rows.len() as u32);
-        self.harness.in_out(rows, &shape)
+        let in_out = self.harness.in_out(rows, &shape);
+        self.placed(in_out, Role::InOut)
     }
 
     /// Expects `rows`, as far as their count goes, to have the bits of `want`.
@@ -210,12 +221,17 @@ impl Trial {
     }
 
     pub(super) fn has_inputs(&self) -> bool {
-        self.has_inputs
+        self.operands.iter().any(|operand| operand.role == Role::Input)
     }
 
     /// Runs this trial's data through the graph that an earlier one `compiled`, or else through its own.
+    /// `before_verifying` sees the run first.
     #[track_caller]
-    pub(super) fn run(self, compiled: &mut Option<(Run<u32>, Vec<Reader>)>) {
+    pub(super) fn run(
+        self,
+        compiled: &mut Option<(Run<u32>, Vec<Reader>)>,
+        before_verifying: impl FnOnce(&mut Run<u32>),
+    ) {
         assert!(!self.verifiers.is_empty(), "the trial expects nothing");
         let (run, readers) = match compiled {
             Some(earlier) => {
@@ -224,14 +240,22 @@ impl Trial {
             }
             None => compiled.insert((self.harness.compile(), self.readers)),
         };
-        run.again(&self.encoding.count);
+        before_verifying(run.again(&self.encoding.count));
         let seen = Seen(readers.iter().map(|read| read(run)).collect());
         self.verifiers.into_iter().for_each(|verify| verify(&seen));
     }
 
-    fn next_shape(&mut self, len: u32) -> Shape {
-        self.operands += 1;
-        self.scenario.shape(self.operands, len)
+    fn next_shape(&self, len: u32) -> Shape {
+        self.scenario.shape(self.operands.len() as u32 + 1, len)
+    }
+
+    /// Notes the operand that was just made, and gives the rows that stand for it.
+    fn placed<T: Row>(&mut self, rows: Rows<T>, role: Role) -> Rows<T> {
+        let (number, buffers) = (self.operands.len(), self.harness.guarded.len());
+        self.operands.push(Operand { role, buffer: buffers.saturating_sub(1), later_operations: 0 });
+        self.overlay
+            .and_then(|overlay| overlay.view(&mut self.harness, number, rows.capacity()))
+            .unwrap_or(rows)
     }
 }
 

@@ -74,3 +74,49 @@ fn only_a_random_access_operation_may_refuse_a_large_operand() {
     let is_cramped = gpu_testkit::devices().iter().any(|device| device.name == "cramped");
     assert_eq!(std::panic::catch_unwind(|| rules::check(reverse)).is_err(), is_cramped);
 }
+
+/// Adds each row to its own inverse, in two steps that go through the output.
+fn all_ones(trial: &mut Trial, checks_overlap: bool) -> Result<()> {
+    let ((x, host_x), output) = (trial.column(|random| random), trial.output::<u32>(trial.capacity()));
+    if checks_overlap {
+        trial.check_disjoint(&[x.erase()], &[output.erase()])?;
+    }
+    let inverse = trial.map(INVERT).bind("x", x).store_in(output)?;
+    let sum = trial.map::<u32>("fn map(x: u32, y: u32) -> u32 { return x + y; }");
+    let sum = sum.bind("x", x).bind("y", inverse).store()?;
+    trial.expect(sum, vec![u32::MAX; host_x.len()]);
+    Ok(())
+}
+
+#[test]
+fn an_output_over_an_input_must_be_refused_or_right() {
+    let few = Rules::new().most_rows(9);
+    few.check(|trial| all_ones(trial, true));
+    assert!(std::panic::catch_unwind(|| few.check(|trial| all_ones(trial, false))).is_err());
+}
+
+#[test]
+#[should_panic(expected = "is outside every output")]
+fn a_write_that_only_garbage_sends_astray_fails() {
+    const MARK: &str = r#"
+        {{ rows("ids", "u32") }}
+        {{ table("marks", "u32") }}
+        {{ table("bystander", "u32") }}
+        fn each_row(row: u32) {
+            if load_ids(row) < 4u { store_marks(load_ids(row), 1u); } else { store_bystander(0u, 1u); }
+        }
+        {% include "lib/each_row.wgsl" %}
+    "#;
+    Rules::new().most_rows(9).check(|trial| {
+        let ((ids, host_ids), bystander) = (trial.column(|_| 0u32), trial.resident(0u32).row());
+        let marks = trial.output::<u32>(4);
+        trial
+            .kernel("mark", MARK)
+            .bind("ids", ids)
+            .bind("marks", marks)
+            .bind("bystander", bystander)
+            .dispatch()?;
+        trial.expect_in(marks, host_ids.first().map(|_| 1).into_iter().collect());
+        Ok(())
+    });
+}
