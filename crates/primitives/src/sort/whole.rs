@@ -210,6 +210,21 @@ impl<K: SortKey, V: Row> Contributor for Sort<K, V> {
 ///
 /// Each batch takes the path that suits its size, and says which. For thousands of small batches,
 /// [`SegmentedSort`](crate::SegmentedSort) needs far fewer dispatches.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "chunks");
+/// let keys = graph.upload("keys", &[9u32, 2, 5, 4, 1])?;
+/// let sorted = graph.add(BatchSort::new(Sort::keys(keys), [3, 2]))?;
+/// let (first, second) = (graph.export(sorted[0].keys)?, graph.export(sorted[1].keys)?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(first)?, [2, 5, 9]);
+/// assert_eq!(plan.read(second)?, [1, 4]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct BatchSort<K, V = u32> {
