@@ -3,7 +3,7 @@
 use std::{
     env,
     ffi::OsStr,
-    fmt,
+    fmt, fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -49,11 +49,34 @@ pub fn without_noise(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// The checkout.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in a workspace")
+}
+
+/// The packages of `shaders` and `crates/*`, which are named after their folders.
+pub fn libraries() -> Result<Vec<String>> {
+    let mut names = vec!["gpu-shaders".to_owned()];
+    for folder in fs::read_dir(root().join("crates"))? {
+        let folder = folder?;
+        if folder.path().join("Cargo.toml").exists() {
+            names.push(format!("gpu-{}", folder.file_name().display()));
+        }
+    }
+    Ok(names)
+}
+
+/// A cargo subcommand on the package or workspace in `folder`.
+pub fn command_in(folder: &Path, subcommand: &str) -> Command {
+    let mut command = without_noise(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args([subcommand, "--manifest-path"]).arg(folder.join("Cargo.toml"));
+    command
+}
+
 /// A cargo subcommand. It selects the whole workspace, since fewer packages would mean other features.
 pub fn command(subcommand: &str) -> Command {
-    let manifest = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("Cargo.toml");
-    let mut command = without_noise(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.args([subcommand, "--workspace", "--manifest-path"]).arg(manifest);
+    let mut command = command_in(root(), subcommand);
+    command.arg("--workspace");
     command
 }
 
