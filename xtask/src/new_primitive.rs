@@ -20,9 +20,8 @@ const SOURCES: [(&str, &str); 5] = [
 
 /// Writes the crate to `dir`, or else into this workspace, and says how to run it.
 pub fn run(name: &str, dir: Option<&Path>) -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask is in no workspace")?;
     let name = Name::parse(name)?;
-    let dir = generate(&root.canonicalize()?, &name, dir)?;
+    let dir = generate(&crate::cargo::root().canonicalize()?, &name, dir)?;
     println!("made {}. In that folder:", dir.display());
     println!("    cargo test");
     println!("    cargo run --release --example bench_{}", name.snake);
@@ -50,7 +49,8 @@ impl Name {
              starting with a letter, as in `delta-code`"
         );
         let camel: String = words.iter().map(|word| word[..1].to_uppercase() + &word[1..]).collect();
-        let code = SOURCES.iter().flat_map(|(_, text)| text.lines()).filter(|line| !line.contains("//"));
+        let is_code = |line: &&str| !line.contains("//") || line.contains("::");
+        let code = SOURCES.iter().flat_map(|(_, text)| text.lines()).filter(is_code);
         let mut identifiers = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '@'));
         ensure!(
             !identifiers.any(|used| used == camel),
@@ -106,9 +106,21 @@ mod tests {
             Name::parse("fft_2d-fast").unwrap().fill("@name@ @snake@ @Type@"),
             "fft-2d-fast fft_2d_fast Fft2dFast"
         );
-        for name in
-            ["", "2d", "Delta", "a--b", "a-", "../a", "é", "a\"", "self", "rows", "window", &"a".repeat(41)]
-        {
+        for name in [
+            "",
+            "2d",
+            "Delta",
+            "a--b",
+            "a-",
+            "../a",
+            "é",
+            "a\"",
+            "self",
+            "rows",
+            "window",
+            "graph",
+            &"a".repeat(41),
+        ] {
             assert!(Name::parse(name).is_err(), "{name}");
         }
     }
