@@ -1,6 +1,6 @@
 //! A graph under construction: its tables, its labels, and calls that fail without a trace.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use gpu_core_graph::{Label, Node, NodeId, Operation, ResourceId, TextureView};
 use rustc_hash::FxHashMap;
@@ -20,6 +20,34 @@ use crate::{
 ///
 /// It returns its outputs, as transients unless it was given views to write. It never compiles,
 /// submits, maps or waits.
+///
+/// ```
+/// # use gpu_core_exec::{Builder, Context, Contributor, Graph, Result, Rows};
+/// # let gpu = Context::request_blocking()?;
+/// struct Squares(Rows<u32>);
+///
+/// impl Contributor for Squares {
+///     type Output = Rows<u32>;
+///
+///     fn name(&self) -> &str {
+///         "squares"
+///     }
+///
+///     fn contribute(self, graph: &mut Builder) -> Result<Rows<u32>> {
+///         graph.map("fn map(x: u32) -> u32 { return x * x; }").bind("x", self.0).store()
+///     }
+/// }
+///
+/// let mut graph = Graph::<()>::new(&gpu, "example");
+/// let numbers = graph.row_numbers(4)?;
+/// let squares = graph.add(Squares(numbers))?;
+/// let squares = graph.export(squares)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(squares)?, [0, 1, 4, 9]);
+/// # Ok::<(), gpu_core_exec::Error>(())
+/// ```
 pub trait Contributor {
     /// Handles to what it produces.
     type Output;
@@ -245,5 +273,14 @@ impl Builder {
             self.undo.clear();
         }
         result
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("label", &self.label)
+            .field("nodes", &self.work.len())
+            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! The caller's device, and what graphs on it share.
 
 use std::{
+    fmt,
     future::Future,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     pin::pin,
@@ -80,7 +81,7 @@ impl Context {
         &self.shared.device
     }
 
-    /// The queue. Only the upload and readback helpers submit to it.
+    /// The queue. Only the conveniences that say so submit to it, such as [`Plan::submit`](crate::Plan::submit).
     pub fn queue(&self) -> &wgpu::Queue {
         &self.shared.queue
     }
@@ -178,4 +179,13 @@ impl Context {
 /// The caches hold only finished entries, so they are sound after a panic elsewhere.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("adapter", &self.device().adapter_info().name)
+            .field("cached_programs", &self.cached_programs())
+            .finish_non_exhaustive()
+    }
 }

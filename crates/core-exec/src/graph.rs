@@ -1,6 +1,9 @@
 //! A builder, and how each encoding's parameters reach it.
 
-use std::ops::{Deref, DerefMut};
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+};
 
 use gpu_core_graph::Options;
 use wgpu::WasmNotSendSync;
@@ -27,6 +30,23 @@ impl<P> Uniforms<P> {
 /// Resources and work, declared once. `P` is what each encoding is given.
 ///
 /// Most methods are those of [`Builder`].
+///
+/// ```
+/// # use gpu_core_exec::{Context, Graph};
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<u32>::new(&gpu, "prefix");
+/// let (from, to) = (graph.upload("from", &[1u32, 2, 3])?, graph.persistent("to", 3)?);
+/// let count = graph.uniform("count", |count| *count);
+/// graph.fill(to, 9)?;
+/// graph.copy(from.with_count(count), to)?;
+///
+/// let mut plan = graph.compile()?;
+/// let mut encoder = gpu.device().create_command_encoder(&Default::default());
+/// plan.encode(&mut encoder, &2)?;
+/// gpu.queue().submit([encoder.finish()]);
+/// assert_eq!(plan.read(to)?, [1, 2, 9]);
+/// # Ok::<(), gpu_core_exec::Error>(())
+/// ```
 pub struct Graph<P = ()> {
     builder: Builder,
     uniforms: Uniforms<P>,
@@ -65,6 +85,9 @@ impl<P> Graph<P> {
     }
 
     /// Orders the work, and creates its memory and pipelines. If that fails, all of them are released.
+    ///
+    /// Pipelines that the [`Context`] does not have yet take most of the time. Natively they compile on
+    /// several threads, which end before this returns.
     pub fn compile(self) -> Result<Plan<P>> {
         self.compile_with(Options::default())
     }
@@ -86,5 +109,11 @@ impl<P> Deref for Graph<P> {
 impl<P> DerefMut for Graph<P> {
     fn deref_mut(&mut self) -> &mut Builder {
         &mut self.builder
+    }
+}
+
+impl<P> fmt::Debug for Graph<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").field("builder", &self.builder).finish_non_exhaustive()
     }
 }

@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use smallvec::SmallVec;
+
 use crate::{
     Aspect, Cost, Error, Format, Label, Node, NodeId, Region, Resource, ResourceId, Storage, TextureShape,
-    TextureView, View,
+    TextureView, Use, View,
 };
 
 /// Bounds the subresources of a texture, and is past what any `u32` extent can have.
@@ -153,7 +155,7 @@ impl Graph {
 
     /// Appends a node. None of its writes may overlap another of its uses.
     pub fn add_node(&mut self, node: Node) -> Result<NodeId, Error> {
-        for (position, used) in node.uses.iter().enumerate() {
+        for used in &node.uses {
             let foreign = |_| Error::ForeignHandle { user: node.label.clone() };
             let resource = self.resource(used.region.resource()).map_err(foreign)?;
             match &used.region {
@@ -167,18 +169,21 @@ impl Graph {
                     usage: used.usage,
                 });
             }
-            for earlier in &node.uses[..position] {
-                let (written, other) = if used.usage.writes() { (used, earlier) } else { (earlier, used) };
-                if written.usage.writes() && written.region.overlaps(&other.region) {
-                    return Err(Error::Overlap {
-                        node: node.label.clone(),
-                        resource: resource.label.clone(),
-                        written: written.operand.clone(),
-                        other: other.operand.clone(),
-                    });
-                }
-            }
         }
+        let mut uses: SmallVec<[_; 8]> = node.uses.iter().enumerate().collect();
+        let either_writes = |a: &(_, &Use), b: &(_, &Use)| a.1.usage.writes() || b.1.usage.writes();
+        if let Some((a, b)) = Region::find_overlap(&mut uses, |(_, used)| used.region.clone(), either_writes)
+        {
+            let [(_, other), (_, written)] =
+                if (a.1.usage.writes(), a.0) < (b.1.usage.writes(), b.0) { [a, b] } else { [b, a] };
+            return Err(Error::Overlap {
+                node: node.label.clone(),
+                resource: self.resource(written.region.resource())?.label.clone(),
+                written: written.operand.clone(),
+                other: other.operand.clone(),
+            });
+        }
+        drop(uses);
         self.nodes.push(node);
         Ok(self.node_id(self.nodes.len() - 1))
     }

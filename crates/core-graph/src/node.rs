@@ -143,6 +143,25 @@ impl Region {
         }
     }
 
+    /// Two of `items` whose regions overlap and that `count` together, if there are any.
+    ///
+    /// It sorts `items` by address, so that many small regions cost little.
+    pub fn find_overlap<T>(
+        items: &mut [T],
+        region: impl Fn(&T) -> Self,
+        count: impl Fn(&T, &T) -> bool,
+    ) -> Option<(&T, &T)> {
+        let bounds = |item: &T| match region(item) {
+            Self::Buffer(view) => [view.extent().start, view.extent().end].map(|byte| (view.buffer, byte)),
+            Self::Texture(view) => [(view.texture, 0), (view.texture, 1)],
+        };
+        items.sort_by_key(|item| bounds(item)[0]);
+        items.iter().enumerate().find_map(|(position, a)| {
+            let mut near = items[position + 1..].iter().take_while(|b| bounds(b)[0] < bounds(a)[1]);
+            near.find(|b| count(a, b) && region(a).overlaps(&region(b))).map(|b| (a, b))
+        })
+    }
+
     pub(crate) fn for_each_range(&self, mut visit: impl FnMut(Range<u64>)) {
         match self {
             Self::Buffer(view) if view.len == 0 => {}

@@ -127,6 +127,19 @@ impl Builder {
     /// Two persistent columns, for a step that reads the last state while it writes the next.
     ///
     /// They trade places when encoded, so submit every encoding, in order.
+    ///
+    /// ```
+    /// # use gpu_core_exec::{Context, Graph};
+    /// # let gpu = Context::request_blocking()?;
+    /// let mut graph = Graph::<()>::new(&gpu, "ageing");
+    /// let ages = graph.ping_pong::<u32>("ages", 2)?;
+    /// graph.map("fn map(age: u32) -> u32 { return age + 1; }").bind("age", ages.previous).store_in(ages.next)?;
+    ///
+    /// let mut plan = graph.compile()?;
+    /// (0..3).try_for_each(|_| plan.submit(&()))?;
+    /// assert_eq!(plan.read(ages.next)?, [3, 3]);
+    /// # Ok::<(), gpu_core_exec::Error>(())
+    /// ```
     pub fn ping_pong<T: Row>(&mut self, label: &str, len: u32) -> Result<PingPong<T>> {
         self.scope(label, |graph| {
             let pair = PingPong {

@@ -119,6 +119,23 @@ impl Builder {
     }
 
     /// Rows made of the words of `columns`, side by side with no padding. Storing one stores to each column.
+    ///
+    /// ```
+    /// # use gpu_core_exec::{Context, Graph};
+    /// # let gpu = Context::request_blocking()?;
+    /// const DIVIDE: &str = "struct Parts { quotient: u32, remainder: u32 }
+    ///     fn map(x: u32) -> Parts { return Parts(x / 10, x % 10); }";
+    /// let mut graph = Graph::<()>::new(&gpu, "digits");
+    /// let x = graph.upload("x", &[42u32, 7])?;
+    /// let (tens, ones) = (graph.persistent::<u32>("tens", 2)?, graph.persistent::<u32>("ones", 2)?);
+    /// let both = graph.zip(&[tens.erase(), ones.erase()])?;
+    /// graph.map_any(DIVIDE).bind("x", x).store_in(both)?;
+    ///
+    /// let mut plan = graph.compile()?;
+    /// plan.submit(&())?;
+    /// assert_eq!((plan.read(tens)?, plan.read(ones)?), (vec![4, 0], vec![2, 7]));
+    /// # Ok::<(), gpu_core_exec::Error>(())
+    /// ```
     pub fn zip(&mut self, columns: &[Rows]) -> Result<Rows> {
         let named = columns.iter().map(|&column| Ok((&*self.known_rows(column)?.label, column.len)));
         let named = named.collect::<Result<Vec<_>>>()?;

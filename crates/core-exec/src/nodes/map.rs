@@ -119,6 +119,20 @@ impl<'a, T> Map<'a, T> {
     /// An output transform: a row stored in the returned rows goes through the function and into `target`.
     ///
     /// The stored value fills the one parameter that is left unbound. What is bound is read when a row is stored.
+    ///
+    /// ```
+    /// # use gpu_core_exec::{Context, Graph};
+    /// # let gpu = Context::request_blocking()?;
+    /// let mut graph = Graph::<()>::new(&gpu, "halves");
+    /// let (numbers, halves) = (graph.row_numbers(3)?, graph.persistent::<f32>("halves", 3)?);
+    /// let halving = graph.map("fn map(v: u32) -> f32 { return f32(v) / 2; }").before::<u32>(halves)?;
+    /// graph.copy(numbers, halving)?;
+    ///
+    /// let mut plan = graph.compile()?;
+    /// plan.submit(&())?;
+    /// assert_eq!(plan.read(halves)?, [0.0, 0.5, 1.0]);
+    /// # Ok::<(), gpu_core_exec::Error>(())
+    /// ```
     pub fn before<U: Row>(self, target: Rows<T>) -> Result<Rows<U>> {
         self.finish(Some(target.format), |graph, Resolved { mut call, over, .. }| {
             graph.known_rows(target)?;

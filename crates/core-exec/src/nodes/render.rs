@@ -15,6 +15,27 @@ use crate::{
 /// The shader has one `@vertex` function and at most one `@fragment` function. It fetches its
 /// vertices from [tables](crate#kernels), which may be lazy. For vertex buffers, stencil tests or
 /// many draws in one pass, use a [raw node](crate::Raw).
+///
+/// ```
+/// # use gpu_core_exec::{Context, Graph, Target, TextureInfo, wgpu};
+/// # let gpu = Context::request_blocking()?;
+/// const TRIANGLE: &str = r#"{{ table("corners", "vec2f") }}
+///     @vertex fn vertex(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+///         return vec4f(load_corners(i), 0, 1);
+///     }
+///     @fragment fn fragment() -> @location(0) vec4f { return vec4f(1, 0, 0, 1); }"#;
+/// let mut graph = Graph::<()>::new(&gpu, "triangle");
+/// let corners = graph.upload("corners", &[[-1.0f32, -1.0], [3.0, -1.0], [-1.0, 3.0]])?;
+/// let picture = graph.transient_texture("picture", TextureInfo::new_2d(1, 1, wgpu::TextureFormat::Rgba8Unorm))?;
+/// let target = Target::new(picture).clear(wgpu::Color::BLACK);
+/// graph.render(TRIANGLE).target(target).bind("corners", corners).draw(corners, 1)?;
+/// graph.export_texture(picture)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(gpu.read_texture(&plan.texture(picture)?)?, [255, 0, 0, 255]);
+/// # Ok::<(), gpu_core_exec::Error>(())
+/// ```
 #[must_use = "a render node does nothing until one of the `draw` methods"]
 pub struct Render<'a> {
     graph: &'a mut Builder,

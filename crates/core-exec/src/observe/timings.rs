@@ -255,3 +255,9 @@ impl fmt::Debug for Timings {
         f.debug_struct("Timings").field("total", &self.total).field("nodes", &self.nodes).finish()
     }
 }
+
+impl fmt::Debug for PendingTimings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PendingTimings").field("ticket", &self.ticket).finish_non_exhaustive()
+    }
+}

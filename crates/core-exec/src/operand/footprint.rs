@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu_core_graph::{Label, ResourceId, View};
+use gpu_core_graph::{Label, Region, ResourceId, View};
 
 use super::{Argument, Source};
 use crate::{Builder, Result, Rows, handles::OperandId};
@@ -252,16 +252,9 @@ impl ViewSet {
     }
 }
 
-/// Sweeps each buffer in address order, so that many chunks cost little.
 fn find_overlap(
     footprints: &mut [Footprint],
-    counts: impl Fn(&Footprint, &Footprint) -> bool,
+    count: impl Fn(&Footprint, &Footprint) -> bool,
 ) -> Option<(Footprint, Footprint)> {
-    footprints.sort_by_key(|footprint| (footprint.view.buffer, footprint.view.offset_bytes));
-    footprints.iter().enumerate().find_map(|(position, a)| {
-        let later = footprints[position + 1..].iter();
-        let mut near =
-            later.take_while(|b| b.view.buffer == a.view.buffer && b.view.offset_bytes < a.view.extent().end);
-        near.find(|b| counts(a, b) && a.view.overlaps(&b.view)).map(|b| (*a, *b))
-    })
+    Region::find_overlap(footprints, |footprint| footprint.view.into(), count).map(|(a, b)| (*a, *b))
 }

@@ -2,15 +2,16 @@
 
 mod binding;
 mod footprint;
+mod invocation;
 mod lazy;
 mod length;
 
 use std::{ops::Range, sync::Arc};
 
-pub(crate) use binding::{Argument, Invocation};
 pub use binding::{Binding, Window};
 pub(crate) use footprint::{Footprint, whole_quads};
 use gpu_core_graph::{Chunks, Format, Label, View};
+pub(crate) use invocation::{Argument, Invocation};
 
 use crate::{
     Builder, Error, Len, MAX_ROW_BYTES, MAX_ROWS, Result, Rows, error::Limit, handles::OperandId,

@@ -13,7 +13,10 @@ mod resources;
 mod results;
 mod steps;
 
-use std::sync::{Arc, Weak};
+use std::{
+    fmt,
+    sync::{Arc, Weak},
+};
 
 use bound::Bound;
 use constants::Constants;
@@ -169,5 +172,14 @@ impl<P> Plan<P> {
     /// The buffers that hold the transients. Their contents between encodings do not matter, and a test may overwrite them.
     pub fn scratch_buffers(&self) -> Vec<wgpu::Buffer> {
         self.memory.scratch_buffers(&self.frozen)
+    }
+}
+
+impl<P> fmt::Debug for Plan<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("label", &self.frozen.label)
+            .field("nodes", &self.steps.steps.len())
+            .finish_non_exhaustive()
     }
 }

@@ -73,9 +73,12 @@ impl<P> Plan<P> {
         for view in chunks.slice(0..len) {
             let (label, buffer) =
                 (&self.frozen.resource(view.buffer).label, self.reach(view.buffer, Physical::buffer)?);
-            let take = |bytes: &[u8]| {
-                let rows = bytes.chunks(view.stride_bytes as usize);
-                values.extend(rows.map(|row| bytemuck::pod_read_unaligned::<T>(&row[..size_of::<T>()])));
+            let take = |bytes: &[u8]| match bytemuck::try_cast_slice(bytes) {
+                Ok(rows) if view.is_packed() => values.extend_from_slice(rows),
+                _ => {
+                    let rows = bytes.chunks(view.stride_bytes as usize);
+                    values.extend(rows.map(|row| bytemuck::pod_read_unaligned::<T>(&row[..size_of::<T>()])));
+                }
             };
             self.context().read_bytes(label, buffer, view.extent(), take).await?;
         }
