@@ -149,11 +149,15 @@ impl Linkage {
             };
             values.push(value);
         }
-        format!(
-            "{body} let lk_r = {name}({}); {then} {};",
-            values.join(", "),
-            result.encode("lk_r", result_words)
-        )
+        let body = format!("{body} let lk_r = {name}({});", values.join(", "));
+        let raw = result.encode("lk_r", result_words);
+        if !self.guards_calls || self.constant_words == 0 {
+            return format!("{body} {then} {raw};");
+        }
+        // SwiftShader's compile time and memory double with each two-armed branch in a loop, `&&` included,
+        // and a kernel may inline this 32 times. A way around the call, though never taken, stops the doubling.
+        let (ty, always) = (words_type(result_words), format!("({} | 1u) != 0u", constant(0)));
+        format!("var lk_s: {ty}; if {always} {{ {body} lk_s = {raw}; }} {then} lk_s;")
     }
 
     fn accessors(&self, module: &Module) -> String {

@@ -26,6 +26,8 @@ pub(crate) struct Linkage {
     /// (group, entry)
     pub layout: Vec<(u32, wgpu::BindGroupLayoutEntry)>,
     pub(super) render: Option<Box<RenderState>>,
+    /// Whether each call of a function goes under a condition, as the software adapter of a browser needs.
+    pub(super) guards_calls: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

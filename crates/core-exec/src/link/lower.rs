@@ -131,7 +131,9 @@ impl<'a> Linker<'a> {
         }
         let main = Module { interface: Interned(interface.clone()), links };
         let (terms, layout, render) = (self.terms, self.layout, render.map(Box::new));
-        let linkage = Linkage { main, terms, buffers, constant_words, constants_binding, layout, render };
+        let guards_calls = cfg!(target_arch = "wasm32") && self.graph.capabilities().is_software;
+        let linkage =
+            Linkage { main, terms, buffers, constant_words, constants_binding, layout, render, guards_calls };
         Ok(Linked { program: self.graph.context.program(linkage), slots: self.slots, immediates })
     }
 
