@@ -121,11 +121,11 @@ impl<'a> Linker<'a> {
         let constant_words = self.block.words.len() as u32;
         let mut immediates = Some(std::mem::take(&mut self.block)).filter(|block| !block.words.is_empty());
         let mut constants_binding = None;
-        let fixed_in_uniform = self.graph.context.tuning("link.fixed_in_uniform", 0) != 0;
-        if let Some(block) = immediates.take_if(|block| {
-            block.words.len() > self.graph.capabilities().immediate_words()
-                || (fixed_in_uniform && block.patches.is_empty())
-        }) {
+        // Immediates spare each encoding a copy. But on an H200 they made each dispatch of a chain
+        // 0.3 µs slower, and slower to encode, so blocks that never change go in a buffer.
+        let most = self.graph.capabilities().immediate_words();
+        if let Some(block) = immediates.take_if(|block| block.patches.is_empty() || block.words.len() > most)
+        {
             self.push_slot((0, next_binding), super::plain::UNIFORM, Slot::Uniform(block));
             constants_binding = Some(next_binding);
         }

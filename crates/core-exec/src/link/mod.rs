@@ -29,7 +29,7 @@ pub(crate) struct Linked {
     pub program: Arc<Program>,
     /// One for each entry of the program's layout.
     pub slots: SmallVec<[Slot; 4]>,
-    /// The linker's constants, if they travel as immediates.
+    /// The linker's constants, if they travel as immediates. Only those with per-encode words do.
     pub immediates: Option<Block>,
 }
 

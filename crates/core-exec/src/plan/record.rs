@@ -225,14 +225,10 @@ impl<'a> Scene<'a> {
     }
 
     fn with_immediates(&self, linked: &Linked, set: impl FnOnce(&[u8])) {
-        match &linked.immediates {
-            Some(block) if block.patches.is_empty() => set(bytemuck::cast_slice(&block.words)),
-            Some(block) => {
-                let mut words = [0; MAX_IMMEDIATE_WORDS];
-                block.fill(self.values.uniforms, &mut words);
-                set(bytemuck::cast_slice(&words[..block.words.len()]));
-            }
-            None => {}
+        if let Some(block) = &linked.immediates {
+            let mut words = [0; MAX_IMMEDIATE_WORDS];
+            block.fill(self.values.uniforms, &mut words);
+            set(bytemuck::cast_slice(&words[..block.words.len()]));
         }
     }
 
