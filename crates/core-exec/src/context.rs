@@ -5,7 +5,10 @@ use std::{
     future::Future,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     pin::pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     task::{self, Poll, Waker},
 };
 
@@ -24,7 +27,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Context {
     shared: Arc<Shared>,
-    tuning: Arc<FxHashMap<String, u32>>,
+    /// Each value, and whether it has been read.
+    tuning: Arc<FxHashMap<String, (u32, Arc<AtomicBool>)>>,
     autotuner: Option<Autotuner>,
 }
 
@@ -96,13 +100,23 @@ impl Context {
     /// For benchmarks and tests. The names are those that contributors pass to [`Self::tuning`], and are not stable.
     pub fn with_tuning(&self, name: &str, value: u32) -> Self {
         let mut tuned = self.clone();
-        Arc::make_mut(&mut tuned.tuning).insert(name.to_owned(), value);
+        Arc::make_mut(&mut tuned.tuning).insert(name.to_owned(), (value, Arc::default()));
         tuned
     }
 
     /// The value of a tuning constant: `default`, unless [`Self::with_tuning`] replaced it.
     pub fn tuning(&self, name: &str, default: u32) -> u32 {
-        self.tuning.get(name).copied().unwrap_or(default)
+        let Some((value, is_read)) = self.tuning.get(name) else { return default };
+        is_read.store(true, Ordering::Relaxed);
+        *value
+    }
+
+    /// The names given to [`Self::with_tuning`] that nothing has asked [`Self::tuning`] for, sorted. They may be misspelt.
+    pub fn unread_tuning(&self) -> Vec<&str> {
+        let unread = self.tuning.iter().filter(|(_, (_, is_read))| !is_read.load(Ordering::Relaxed));
+        let mut names: Vec<_> = unread.map(|(name, _)| name.as_str()).collect();
+        names.sort_unstable();
+        names
     }
 
     /// A context that shares this one's pipelines, whose graphs let `autotuner` [choose](crate::Builder::choose) their variants.

@@ -1,6 +1,6 @@
 //! The command line of a benchmark program.
 
-use std::{fs::File, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, fs::File, path::PathBuf, time::Duration};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Parser;
@@ -34,7 +34,7 @@ struct Arguments {
     #[arg(long)]
     floors: bool,
     /// The memory bandwidth that floors are reckoned at; by default an H100's
-    #[arg(long, value_name = "TB/s", default_value_t = 2.9)]
+    #[arg(long, value_name = "TB/s", default_value_t = 2.9, value_parser = parse_bandwidth)]
     bandwidth: f64,
     /// Warm up for 10 ms and not 250, for a card whose clock stays up
     #[arg(long)]
@@ -50,9 +50,19 @@ struct Arguments {
 /// Alternative settings of some constants.
 type Sweep = Vec<Vec<(String, u32)>>;
 
+fn parse_bandwidth(text: &str) -> Result<f64> {
+    let bandwidth: f64 = text.parse()?;
+    ensure!(bandwidth > 0.0 && bandwidth.is_finite(), "expected a positive number");
+    Ok(bandwidth)
+}
+
 fn parse_sweep(text: &str) -> Result<Sweep> {
     let (names, choices) = text.split_once('=').context("expected NAME=VALUE,...")?;
     let parse = |choice: &str| {
+        ensure!(
+            choice.split('/').count() == names.split('/').count(),
+            "`{choice}` is not one value for each of `{names}`"
+        );
         names
             .split('/')
             .zip(choice.split('/'))
@@ -80,7 +90,7 @@ fn open(portable: bool) -> Result<Context> {
 
 /// Runs those of `cases` that the program's arguments ask for, and prints `peer,op,n,gpu_ms,cpu_encode_us,ok` for each.
 ///
-/// Fails, once all have run, if any was wrong.
+/// Fails, once all have run, if any was wrong or if none read a constant that `--tune` set.
 pub fn main(cases: &[&Case]) -> Result<()> {
     let (arguments, cases) = (Arguments::parse(), || cases.iter());
     if let Some(unknown) = arguments.only.iter().find(|op| cases().all(|case| case.op != *op)) {
@@ -118,6 +128,7 @@ pub fn main(cases: &[&Case]) -> Result<()> {
         format!(",{kind},{bound_ms:.4},{:.2}", gpu_ms / bound_ms)
     };
     let mut all_right = true;
+    let mut unread: BTreeSet<_> = settings.iter().flatten().map(|(name, _)| name.as_str()).collect();
     println!(
         "peer,op,n,gpu_ms,cpu_encode_us,ok{}",
         if arguments.floors { ",bound,bound_ms,ratio" } else { "" }
@@ -138,6 +149,7 @@ pub fn main(cases: &[&Case]) -> Result<()> {
                     .fold(case.op.to_owned(), |op, (name, value)| format!("{op} {name}={value}"));
                 let outcome = (case.run)(&bench, n);
                 let bound = bench.bound.take();
+                unread.retain(|name| bench.gpu.unread_tuning().contains(name));
                 all_right &= outcome.as_ref().is_ok_and(|outcome| outcome.is_right);
                 match outcome {
                     Ok(outcome) => println!(
@@ -156,5 +168,6 @@ pub fn main(cases: &[&Case]) -> Result<()> {
         }
     }
     ensure!(all_right, "some cases failed");
+    ensure!(unread.is_empty(), "no case read the tuning constants {unread:?}");
     Ok(())
 }

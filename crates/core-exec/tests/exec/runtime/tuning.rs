@@ -110,3 +110,12 @@ mod profiles {
         assert_eq!(own.measurements().len(), 1);
     }
 }
+
+#[test]
+fn a_tuning_constant_is_unread_until_a_clone_of_its_context_asks_for_it() {
+    let context = gpu_testkit::noop(&gpu_core_exec::Capabilities::baseline());
+    let tuned = context.with_tuning("tile", 7).with_tuning("tlie", 9);
+    assert_eq!(tuned.unread_tuning(), ["tile", "tlie"]);
+    assert_eq!(tuned.clone().tuning("tile", 1), 7);
+    assert_eq!((tuned.unread_tuning(), context.tuning("tile", 1)), (vec!["tlie"], 1));
+}
