@@ -13,7 +13,7 @@ struct Corner {
 @vertex
 fn place(@builtin(vertex_index) vertex: u32, @builtin(instance_index) instance: u32) -> Corner {
     let point = load_points(load_order(instance));
-    let offset = vec2f(vec2u(vertex & 1u, vertex >> 1u)) * 2.0 - 1.0;
+    let offset = square_corner(vertex);
     let clip = to_clip(point, camera()) + vec4f(offset * camera().point_radius, 0.0, 0.0);
     return Corner(clip, offset, unpack4x8unorm(point.color).rgb);
 }

@@ -12,3 +12,8 @@ struct Camera {
 fn to_clip(point: Point, camera: Camera) -> vec4f {
     return camera.view_projection * vec4f(point.position, 1.0);
 }
+
+// A strip of four vertices, from -1 to 1.
+fn square_corner(vertex: u32) -> vec2f {
+    return vec2f(vec2u(vertex & 1u, vertex >> 1u)) * 2.0 - 1.0;
+}

@@ -2,8 +2,10 @@
 
 mod adapter;
 mod cargo;
+mod cross;
 mod new_primitive;
 mod packages;
+mod web;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -26,6 +28,10 @@ enum Task {
     Shaders(Forwarded),
     /// Time the operations, and print CSV
     Bench(Forwarded),
+    /// Build the page that runs the demo and checks the primitives, and test it in Chromium or serve it
+    Web(web::Options),
+    /// Check that the library crates compile for other systems
+    Targets(cross::Options),
     /// Make a crate with a working primitive, its tests and its benchmark
     NewPrimitive {
         /// Lower-case words joined by hyphens, as in `delta-code`
@@ -77,6 +83,8 @@ fn perform(task: Task) -> Result<()> {
             run(cargo::build("shaders", Profile::Test)?.args(arguments))
         }
         Task::Bench(Forwarded { arguments }) => run(cargo::build("bench", Profile::Release)?.args(arguments)),
+        Task::Web(options) => web::perform(&options),
+        Task::Targets(options) => cross::check(&options),
         Task::NewPrimitive { name, dir } => new_primitive::run(&name, dir.as_deref()),
         Task::Packages(options) => packages::check(&options),
     }

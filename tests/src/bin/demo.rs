@@ -62,7 +62,9 @@ fn run(Arguments { mesh, points: count, out, report }: Arguments) -> Result<()> 
     println!("visible: {} of {count}", plan.read(frame.visible)?.len());
     println!("compile: {compiled:.1?}, encode: {encoded:.1?}, frame: {finished:.1?}");
     let texels = gpu.read_texture(&plan.texture(frame.picture)?)?;
-    image::save_buffer(&out, &texels, SIZE.0, SIZE.1, image::ColorType::Rgba8)
+    // The picture is opaque, and JPEG has no alpha.
+    let colors: Vec<u8> = texels.chunks(4).flat_map(|texel| &texel[..3]).copied().collect();
+    image::save_buffer(&out, &colors, SIZE.0, SIZE.1, image::ColorType::Rgb8)
         .with_context(|| format!("cannot write {}", out.display()))?;
     println!("picture: {}", out.display());
     if let Some(path) = report {

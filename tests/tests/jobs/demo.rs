@@ -5,27 +5,17 @@ use std::{
     process::{Command, Output},
 };
 
-use glam::DVec4;
-use gpu_primitives::Graph;
+use gpu_primitives::{Graph, TextureInfo, wgpu};
 use gpu_testkit::fastest;
 use gpu_tests::{
-    demo::{self, Camera, Point},
+    demo::{self, Camera, Viewer, reference},
     mesh::Mesh,
 };
 
-/// How far inside the frustum any of a point's square is. It is negative outside.
-fn margin(point: &Point, camera: &Camera) -> f64 {
-    let [x, y, z] = point.position.map(f64::from);
-    let clip = camera.view_projection.as_dmat4() * DVec4::new(x, y, z, 1.0);
-    let [wide, high] = camera.point_radius.map(|radius| clip.w + f64::from(radius));
-    (wide - clip.x.abs()).min(high - clip.y.abs()).min(clip.z).min(clip.w - clip.z)
-}
-
-/// Drops the points that rounding could put on either side, so that the rest have one right answer.
 fn assert_culls_like_the_cpu(mesh: &Mesh) {
     let cameras = [0.7, 2.9].map(|angle| Camera::orbiting(angle, 30_000));
     let mut points = demo::scatter(mesh, 30_000);
-    points.retain(|point| cameras.iter().all(|camera| margin(point, camera).abs() > 1e-5));
+    cameras.iter().for_each(|camera| reference::drop_borderline(&mut points, camera));
     assert!(points.len() > 29_900);
 
     let mut graph = Graph::new(fastest(), "demo");
@@ -34,8 +24,7 @@ fn assert_culls_like_the_cpu(mesh: &Mesh) {
     let mut plan = graph.compile().unwrap();
     for camera in cameras {
         plan.submit(&camera).unwrap();
-        let inside = (0..).zip(&points).filter(|(_, point)| margin(point, &camera) > 0.0);
-        let want: Vec<u32> = inside.map(|(id, _)| id).collect();
+        let want = reference::visible(&points, &camera);
         assert!((1000..points.len()).contains(&want.len()), "the view must show some points, and not all");
         gpu_testkit::assert_same(&plan.read(frame.visible).unwrap(), &want, camera);
 
@@ -65,6 +54,42 @@ fn the_visible_points_of_the_knot_are_those_that_the_cpu_finds() {
 #[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
 fn the_visible_points_of_a_real_mesh_are_those_that_the_cpu_finds() {
     assert_culls_like_the_cpu(&Mesh::load(&gpu_tests::shared_data("spot.obj")).unwrap());
+}
+
+#[test]
+fn the_viewer_marks_the_point_that_was_clicked_until_the_next_click() {
+    let (gpu, points) = (fastest(), demo::scatter(&Mesh::knot(), 3000));
+    let mut viewer = Viewer::new(gpu, &points).unwrap();
+    let (mut picked, mut frames_with_a_mark) = (None, 0);
+    let (wide, tall) = ((300, 200), (160, 240));
+    for (size, click) in [(wide, None), (wide, Some(true)), (tall, None), (wide, Some(false))] {
+        viewer.orbit.turn([0.01, -0.01]);
+        viewer.orbit.zoom(20.0);
+        let camera = viewer.orbit.camera(size, 3000);
+        if let Some(is_on_the_knot) = click {
+            let place = if is_on_the_knot {
+                reference::place_on_a_point(&points, &camera).unwrap()
+            } else {
+                [0.01; 2]
+            };
+            viewer.click(place);
+            picked = reference::pick(&points, &camera, place);
+        }
+        let info = TextureInfo::new_2d(size.0, size.1, wgpu::TextureFormat::Rgba8Unorm);
+        let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC;
+        let target = gpu.device().create_texture(&info.descriptor("target", usage));
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        let pending = viewer.encode(&mut encoder, &target).unwrap().unwrap();
+        gpu.queue().submit([encoder.finish()]);
+
+        let outcome = pollster::block_on(pending.read()).unwrap();
+        assert_eq!(outcome.visible as usize, reference::visible(&points, &camera).len());
+        assert_eq!(outcome.picked, picked);
+        let is_yellow = |texel: &[u8]| texel[0] == 255 && texel[2] < 40;
+        assert_eq!(gpu.read_texture(&target).unwrap().chunks(4).any(is_yellow), picked.is_some());
+        frames_with_a_mark += u32::from(picked.is_some());
+    }
+    assert_eq!(frames_with_a_mark, 2);
 }
 
 const CORNERS: &str = "v 0 0 0\nv 2 0 0\nv 2 1 0\nv 0 1 0\n";
@@ -113,7 +138,7 @@ fn the_program_prints_the_count_and_writes_the_picture() {
         std::fs::remove_file(&picture).ok();
         let (points, camera) =
             (demo::scatter(&Mesh::load(&path).unwrap(), count), Camera::orbiting(0.7, count));
-        let visible = points.iter().filter(|point| margin(point, &camera) > 0.0).count();
+        let visible = reference::visible(&points, &camera).len();
         let output = run_demo(&path, &count.to_string(), &picture);
         assert!(output.status.success(), "{output:?}");
         let printed = String::from_utf8(output.stdout).unwrap();

@@ -14,6 +14,7 @@
 //! ```
 
 mod browser;
+mod chromium;
 mod files;
 mod translate;
 

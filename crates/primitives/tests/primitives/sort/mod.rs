@@ -1,26 +1,17 @@
 //! Sort, SegmentedSort and BatchSort against the standard library's stable sort.
 
 mod faults;
+mod reference;
 mod segmented;
 mod whole;
 
 use gpu_primitives::Context;
 use gpu_testkit::random_word;
+use reference::{order_of, picked};
 
 /// `gpu`, partitioning even where a merge would do.
 fn partitioning(gpu: &Context) -> Context {
     gpu.with_tuning("sort pairs of 32 bits.variant", 1).with_tuning("sort pairs of 64 bits.variant", 1)
-}
-
-/// The row numbers in the stable order of `rank`.
-fn order_of<K: Copy>(keys: &[K], is_descending: bool, rank: impl Fn(K) -> i128) -> Vec<u32> {
-    let mut rows: Vec<u32> = (0..keys.len() as u32).collect();
-    rows.sort_by_key(|&row| if is_descending { -rank(keys[row as usize]) } else { rank(keys[row as usize]) });
-    rows
-}
-
-fn picked<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
-    rows.iter().map(|&row| values[row as usize]).collect()
 }
 
 /// How many kinds `skewed` knows.

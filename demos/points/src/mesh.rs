@@ -4,7 +4,8 @@ use std::{f32::consts::TAU, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use glam::Vec3;
-use gpu_testkit::random_word;
+
+use crate::data::random_word;
 
 /// Triangles, moved and scaled to fit the ball of radius 1 around the origin.
 pub struct Mesh {

@@ -1,13 +1,23 @@
 //! The main job: cull points against a frustum, compact them, sort them back to front, and blend them, all in one graph.
+//!
+//! [`declare`] draws one picture. A [`Viewer`] adds picking and timings, for a program with a window.
+
+mod camera;
+#[path = "../../../crates/testkit/src/data.rs"]
+pub mod data;
+pub mod mesh;
+pub mod reference;
+mod viewer;
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use glam::{Mat4, Vec3};
+pub use camera::{Camera, Orbit};
+use glam::Vec3;
 use gpu_primitives::{
-    Builder, Compaction, Graph, Param, Rows, Shader, Sort, Target, Texture, TextureInfo, wgpu,
+    Builder, Compaction, Graph, Param, Render, Rows, Shader, Sort, Target, Texture, TextureInfo, wgpu,
 };
-
-use crate::mesh::Mesh;
+use mesh::Mesh;
+pub use viewer::{Outcome, Pending, Viewer};
 
 /// The picture's width and height.
 pub const SIZE: (u32, u32) = (960, 640);
@@ -32,32 +42,6 @@ pub fn scatter(mesh: &Mesh, count: u32) -> Vec<Point> {
         Point { position: position.to_array(), color: u32::from_le_bytes([red, green, blue, 255]) }
     };
     mesh.scatter(count).map(point).collect()
-}
-
-/// What each frame is given.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Camera {
-    /// From the mesh to clip space.
-    pub view_projection: Mat4,
-    /// Half a point's width and height, in clip space.
-    pub point_radius: [f32; 2],
-    padding: [f32; 2],
-}
-
-impl Camera {
-    /// Close enough to leave part of the mesh outside, with `points` large enough to cover the rest.
-    pub fn orbiting(angle: f32, points: u32) -> Self {
-        let (aspect, eye) =
-            (SIZE.0 as f32 / SIZE.1 as f32, Vec3::new(1.9 * angle.sin(), 0.6, -1.9 * angle.cos()));
-        let view = Mat4::look_at_rh(eye, Vec3::new(0.0, 0.2, 0.0), Vec3::Y);
-        let radius = (11.0 / (points.max(1) as f32).sqrt()).clamp(0.003, 0.03);
-        Self {
-            view_projection: Mat4::perspective_rh(0.66, aspect, 0.1, 10.0) * view,
-            point_radius: [radius / aspect, radius],
-            padding: [0.0; 2],
-        }
-    }
 }
 
 /// What a frame leaves.
@@ -93,25 +77,35 @@ pub fn cull_and_sort(
     Ok([visible, graph.add(Sort::pairs(depth, visible).descending())?.values])
 }
 
-/// Declares one frame.
+/// Clears `target`, and blends the points that `order` names over it.
+fn draw(
+    graph: &mut Builder,
+    target: Texture,
+    points: Rows<Point>,
+    order: Rows<u32>,
+    camera: Param<Camera>,
+) -> Result<()> {
+    let background = wgpu::Color { r: 0.05, g: 0.06, b: 0.09, a: 1.0 };
+    let discs = strips(graph, "draw", Target::new(target).clear(background));
+    discs.bind("order", order).bind("points", points).bind("camera", camera).draw(4, order)?;
+    Ok(())
+}
+
+/// Starts a blended draw of triangle strips.
+fn strips<'a>(graph: &'a mut Builder, name: &'a str, target: Target) -> Render<'a> {
+    let topology = wgpu::PrimitiveTopology::TriangleStrip;
+    let render =
+        graph.render(shader(name)).label(name).target(target.blend(wgpu::BlendState::ALPHA_BLENDING));
+    render.primitive(wgpu::PrimitiveState { topology, ..Default::default() })
+}
+
+/// Declares one frame, drawn into a picture of [`SIZE`].
 pub fn declare(graph: &mut Graph<Camera>, points: Rows<Point>) -> Result<Frame> {
     let camera = graph.uniform("camera", |camera| *camera);
     let [visible, order] = cull_and_sort(graph, points, camera)?;
-
     let picture = TextureInfo::new_2d(SIZE.0, SIZE.1, wgpu::TextureFormat::Rgba8Unorm);
     let picture = graph.transient_texture("picture", picture)?;
-    let background = wgpu::Color { r: 0.05, g: 0.06, b: 0.09, a: 1.0 };
-    (graph
-        .render(shader("draw"))
-        .target(Target::new(picture).clear(background).blend(wgpu::BlendState::ALPHA_BLENDING)))
-    .primitive(wgpu::PrimitiveState {
-        topology: wgpu::PrimitiveTopology::TriangleStrip,
-        ..Default::default()
-    })
-    .bind("order", order)
-    .bind("points", points)
-    .bind("camera", camera)
-    .draw(4, order)?;
+    draw(graph, picture, points, order, camera)?;
     Ok(Frame {
         visible: graph.export(visible)?,
         order: graph.export(order)?,
