@@ -1,8 +1,8 @@
 //! The benchmarks and the demo that the tests and `cargo xtask` share.
 
 pub mod bench;
-pub mod demo;
-pub mod mesh;
+
+pub use gpu_demo::{self as demo, mesh};
 
 /// Ends a program, with any error on one line.
 pub fn exit_code(result: anyhow::Result<()>) -> std::process::ExitCode {
@@ -34,3 +34,13 @@ pub struct Tutorial;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 pub struct Readme;
+
+/// The page on browsers.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/browser.md")]
+pub struct Browser;
+
+/// The page on engines.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/engines.md")]
+pub struct Engines;
