@@ -9,6 +9,6 @@ mod transfers;
 pub use cache::CompiledGraph;
 pub(crate) use cache::{Cache, Key};
 pub(crate) use compile::Compiled;
-pub(crate) use copier::Copier;
+pub(crate) use copier::{Copier, Staged};
 pub(crate) use pool::{Lease, Pool, Upload};
 pub(crate) use transfers::{Arrival, Transfers};

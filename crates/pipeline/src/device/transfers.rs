@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Lease, Pool, Upload};
+use super::{Lease, Pool, Staged};
 use crate::{
     Context, Error, NodeTiming, PendingTimings, ReadbackRing, Result, TensorType, Ticket,
     engine::{Place, Signal},
@@ -31,7 +31,7 @@ pub(crate) struct Transfers {
 
 #[derive(Default)]
 struct Batch {
-    uploads: Vec<Lease<Upload>>,
+    uploads: Vec<Staged>,
     /// Each with what its frame is told: the slot, or the unit.
     reads: Vec<(Place, Read)>,
     units: Vec<(Place, Option<PendingTimings>)>,
@@ -105,19 +105,11 @@ impl Transfers {
         self.open.insert(encoder)
     }
 
-    /// Records an upload of the `size_bytes` that `fill` writes to a mapped buffer.
-    pub fn upload(
-        &mut self,
-        name: &str,
-        size_bytes: u32,
-        pitch_bytes: u32,
-        fill: impl FnOnce(&wgpu::Buffer) -> Result<()>,
-    ) -> Result<Resident> {
-        let (target, staging) = (self.pool.device(name, size_bytes)?, self.pool.upload(name, size_bytes)?);
-        fill(&staging.0)?;
-        staging.0.unmap();
-        self.encoder().copy_buffer_to_buffer(&staging.0, 0, &target, 0, target.size());
-        self.recorded.uploads.push(staging);
+    /// Records an upload of `staged`, which need not be full before it is submitted.
+    pub fn upload(&mut self, name: &str, staged: Staged, pitch_bytes: u32) -> Result<Resident> {
+        let target = self.pool.device(name, staged.buffer.0.size() as u32)?;
+        self.encoder().copy_buffer_to_buffer(&staged.buffer.0, 0, &target, 0, target.size());
+        self.recorded.uploads.push(staged);
         Ok(Resident::leased(target, pitch_bytes))
     }
 
@@ -142,24 +134,27 @@ impl Transfers {
     /// Submits what has been recorded.
     pub fn flush(&mut self) {
         let Some(encoder) = self.open.take() else { return };
-        let (batch, progress) = (std::mem::take(&mut self.recorded), Arc::<Progress>::default());
+        let (mut batch, progress) = (std::mem::take(&mut self.recorded), Arc::<Progress>::default());
         let callback = || {
             progress.callbacks.fetch_add(1, SeqCst);
             Callback(progress.clone(), self.signal.clone())
         };
         let submitted = self.gpu.catching("pipeline", || {
+            // Most of the encoding happens here, so it goes before the wait for the uploads.
+            let commands = encoder.finish();
+            let copied = batch.uploads.iter_mut().map(Staged::finish).reduce(Result::and);
             // wgpu 30 returns the index, and wgpu 31 an `Option` of it.
             #[allow(clippy::useless_conversion, reason = "wgpu 30 returns no `Option`")]
-            let index: Option<_> = Option::from(self.gpu.queue().submit([encoder.finish()]));
+            let index: Option<_> = Option::from(self.gpu.queue().submit([commands]));
             for upload in &batch.uploads {
                 let callback = callback();
-                upload.0.map_async(wgpu::MapMode::Write, .., move |result| callback.mapped(result.is_ok()));
+                upload.buffer.0.map_async(wgpu::MapMode::Write, .., move |result| callback.mapped(result.is_ok()));
             }
             let callback = callback();
             self.gpu.queue().on_submitted_work_done(move || drop(callback));
-            index
+            (index, copied.and_then(Result::err))
         });
-        let (index, error) = submitted.map_or_else(|error| (None, Some(error.into())), |index| (index, None));
+        let (index, error) = submitted.unwrap_or_else(|error| (None, Some(error.into())));
         self.submitted.push_back(Submission { batch, index, progress, error });
     }
 
@@ -200,7 +195,7 @@ impl Transfers {
             ));
         }
         if error.is_some() {
-            batch.uploads.into_iter().for_each(Lease::discard);
+            batch.uploads.into_iter().for_each(|upload| upload.buffer.discard());
         }
         let outcome = || error.clone().map_or(Ok(()), Err);
         let reads = batch

@@ -5,7 +5,7 @@ use std::task::Poll;
 use super::{Cell, Pipeline, intake::resident};
 use crate::{
     DropReason, Error, Frame, FrameId, Output, Overflow, Result,
-    device::Copier,
+    device::{Copier, Staged},
     frame::Source,
     value::{TensorValue, Value},
     wgpu,
@@ -17,7 +17,7 @@ impl Pipeline {
     /// Only receiving a result makes room in a stream, so on [`Error::Full`], receive one and send again.
     pub fn send(&mut self, frame: &Frame) -> Result<FrameId> {
         self.pump();
-        Copier::scoped(self.settings.copy_threads, |copier| self.send_now(frame, copier))
+        Copier::scoped(self.settings.copy_threads, |copier| self.send_now(frame, Vec::new(), copier))
     }
 
     /// The next result that is ready, without waiting.
@@ -84,7 +84,8 @@ impl Pipeline {
         Ok(())
     }
 
-    fn send_now<'a>(&mut self, frame: &Frame<'a>, copier: &mut Copier<'_, 'a>) -> Result<FrameId> {
+    /// `staged` has the copies that have started already, by input.
+    fn send_now<'a>(&mut self, frame: &Frame<'a>, staged: Vec<Option<Staged>>, copier: &mut Copier<'_, 'a>) -> Result<FrameId> {
         let ((mut flight, inputs), stream) = (self.check(frame)?, frame.stream);
         self.check_lead(stream)?;
         let is_full = !self.can_start(stream)
@@ -92,7 +93,8 @@ impl Pipeline {
         if is_full && self.settings.overflow != Overflow::KeepLatest {
             return Err(Error::Full { stream });
         }
-        inputs.iter().try_for_each(|input| self.take_in(&mut flight, input, copier))?;
+        let mut staged = staged.into_iter();
+        inputs.iter().try_for_each(|input| self.take_in(&mut flight, input, staged.next().flatten(), copier))?;
         let oldest = self
             .streams
             .get_mut(&stream)
@@ -198,8 +200,8 @@ impl Pipeline {
     /// Streams `frames` through the pipeline, and gives `each` every result until none is left.
     ///
     /// It sends a frame only when that can start, so none is dropped. This is the fastest way to stream
-    /// large frames, since its copying threads last for the whole run. After an error, the frames that
-    /// are still out can be received.
+    /// large frames: other threads copy each one while this thread hands out results and records the
+    /// frame's commands. After an error, the frames that are still out can be received.
     pub fn run<'a, E: From<Error>>(
         &mut self,
         frames: impl IntoIterator<Item = Frame<'a>>,
@@ -207,12 +209,14 @@ impl Pipeline {
     ) -> Result<(), E> {
         Copier::scoped(self.settings.copy_threads, |copier| {
             for frame in frames {
-                while let Some(output) =
-                    if self.can_start(frame.stream) { self.try_receive() } else { self.receive() }
+                while !self.can_start(frame.stream)
+                    && let Some(output) = self.receive()
                 {
                     each(output)?;
                 }
-                self.send_now(&frame, copier)?;
+                let staged = self.stage(&frame, copier)?;
+                std::iter::from_fn(|| self.try_receive()).try_for_each(&mut each)?;
+                self.send_now(&frame, staged, copier)?;
             }
             std::iter::from_fn(|| self.receive()).try_for_each(each)
         })

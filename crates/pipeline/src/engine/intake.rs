@@ -7,7 +7,7 @@ use wgpu::{BufferUsages, TextureUsages, WriteOnly};
 use super::{Cell, Flight, Pipeline, Sample};
 use crate::{
     Destination, Error, Frame, FrameId, Input, Port, Result, TensorType,
-    device::{Copier, Pool},
+    device::{Copier, Pool, Staged},
     frame::{Bytes, Source, texels, texture_pitch, texture_type},
     topology::{Role, Slot},
     value::{HostMemory, Resident, TensorValue, Value},
@@ -97,11 +97,30 @@ impl Pipeline {
         self.settings.check_total(flight.charged_bytes).map(|()| (flight, checked))
     }
 
+    /// Starts to copy those inputs of `frame` that go from host memory to the GPU, for [`Self::take_in`].
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(super) fn stage<'a>(
+        &mut self,
+        frame: &Frame<'a>,
+        copier: &mut Copier<'_, 'a>,
+    ) -> Result<Vec<Option<Staged>>> {
+        let (flight, inputs) = self.check(frame)?;
+        let stage = |input: Checked<'_, 'a>| match (&flight.topology.slots[input.slot], input.source, input.layout) {
+            (slot, Source::Bytes(bytes, _), Some((ty, pitch))) if slot.is_for_gpu => {
+                let span = ty.span_bytes(pitch)?;
+                Ok(Some(copier.start(bytes, span as usize, self.transfers.pool.upload(&slot.name, span)?)))
+            }
+            _ => Ok(None),
+        };
+        inputs.into_iter().map(stage).collect()
+    }
+
     /// Copies `input` to where its readers need it.
     pub(super) fn take_in<'a>(
         &mut self,
         flight: &mut Flight,
         input: &Checked<'_, 'a>,
+        staged: Option<Staged>,
         copier: &mut Copier<'_, 'a>,
     ) -> Result<()> {
         let (topology, pool) = (flight.topology.clone(), self.transfers.pool.clone());
@@ -115,11 +134,13 @@ impl Pipeline {
         let (span, mut tensor) = (ty.span_bytes(pitch)?, TensorValue { ty, host: None, device: None });
         match input.source {
             Source::Bytes(bytes, _) => {
-                let copy = |to: &wgpu::Buffer| copier.copy(&slot.name, bytes, span as usize, to);
-                tensor.device = slot
-                    .is_for_gpu
-                    .then(|| self.transfers.upload(&slot.name, span, pitch, copy))
-                    .transpose()?;
+                if slot.is_for_gpu {
+                    let staged = match staged {
+                        Some(staged) => staged,
+                        None => copier.copy(bytes, span as usize, pool.upload(&slot.name, span)?),
+                    };
+                    tensor.device = Some(self.transfers.upload(&slot.name, staged, pitch)?);
+                }
                 tensor.host = slot
                     .is_for_host
                     .then(|| HostMemory::packed(&pool, bytes.get(), ty, pitch).map(Arc::new))
@@ -131,15 +152,10 @@ impl Pipeline {
                 tensor.host = Some(Arc::new(HostMemory::Words(words)));
             }
             Source::Fill(fill, _) => {
-                let fill = |to: &wgpu::Buffer| {
-                    let view = to.get_mapped_range_mut(..);
-                    fill(
-                        view.map_err(|error| Error::invalid(&slot.name, error.to_string()))?
-                            .slice(..span as usize),
-                    );
-                    Ok(())
-                };
-                tensor.device = Some(self.transfers.upload(&slot.name, span, pitch, fill)?);
+                let to = pool.upload(&slot.name, span)?;
+                let view = to.0.get_mapped_range_mut(..);
+                fill(view.map_err(|error| Error::invalid(&slot.name, error.to_string()))?.slice(..span as usize));
+                tensor.device = Some(self.transfers.upload(&slot.name, Staged::filled(to), pitch)?);
             }
             _ => tensor.device = resident(input, &slot.name, &pool, self.transfers.encoder())?,
         }
@@ -153,14 +169,10 @@ impl Pipeline {
             slot.check(tensor.ty)?;
             match (tensor.on_host(), &tensor.device) {
                 (Some(host), None) if slot.is_for_gpu => {
-                    let (threads, len) = (self.settings.copy_threads, host.bytes.len());
-                    let copy = |to: &_| {
-                        Copier::scoped(threads, |copier| {
-                            copier.copy(&slot.name, &Bytes::Borrowed(host.bytes), len, to)
-                        })
-                    };
-                    tensor.device =
-                        Some(self.transfers.upload(&slot.name, len as u32, tensor.ty.line_bytes(), copy)?);
+                    let (from, len) = (Bytes::Borrowed(host.bytes), host.bytes.len());
+                    let to = self.transfers.pool.upload(&slot.name, len as u32)?;
+                    let staged = Copier::scoped(self.settings.copy_threads, |copier| copier.copy(&from, len, to));
+                    tensor.device = Some(self.transfers.upload(&slot.name, staged, tensor.ty.line_bytes())?);
                 }
                 (None, Some(resident)) if slot.is_for_host => {
                     self.transfers.read(&slot.name, flight.place(index), resident, tensor.ty)?;
