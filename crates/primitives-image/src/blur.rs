@@ -10,6 +10,20 @@ use crate::{
 ///
 /// Borders are mirrored about the outermost pixel (`BORDER_REFLECT_101`), and each image of a batch
 /// has its own. Sizes up to 9 take one kernel. Larger ones take two, and time in proportion to the size.
+///
+/// ```
+/// # use gpu_primitives_image::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "soft");
+/// let image = Tensor::upload(&mut graph, "image", &[0u8, 0, 200, 0], Shape::image(4, 1, 1))?;
+/// let words = graph.add(image.through(GaussianBlur::new(3)))?.words::<u32>(&mut graph)?;
+/// let words = graph.export(words)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(words)?[0].to_le_bytes(), [0, 50, 100, 100]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct GaussianBlur {
     size: u32,

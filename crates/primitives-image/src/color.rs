@@ -34,6 +34,20 @@ impl Color {
 /// Converts between any two [`Color`]s, as OpenCV's `cvtColor` does. Pointwise.
 ///
 /// Gray is `0.299 R + 0.587 G + 0.114 B`. Alpha is kept, dropped, or added as 255 (1 for `f32`).
+///
+/// ```
+/// # use gpu_primitives_image::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "swap");
+/// let image = Tensor::upload(&mut graph, "image", &[10u8, 20, 30], Shape::image(1, 1, 3))?;
+/// let words = graph.add(image.through(ConvertColor::new(Color::Bgr, Color::Rgba)))?.words::<u32>(&mut graph)?;
+/// let words = graph.export(words)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(words)?[0].to_le_bytes(), [30, 20, 10, 255]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct ConvertColor {
     from: Color,
@@ -71,6 +85,21 @@ impl Filter for ConvertColor {
 ///
 /// The input is `u8` with one channel: the luma lines, and below them half as many of interleaved U
 /// and V. The picture's width and height are even. Follow it with [`ConvertColor`] for another layout.
+///
+/// ```
+/// # use gpu_primitives_image::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "video");
+/// // Two lines of luma, white and black, and one of neutral U and V.
+/// let image = Tensor::upload(&mut graph, "image", &[235u8, 235, 16, 16, 128, 128], Shape::image(2, 3, 1))?;
+/// let words = graph.add(image.through(Nv12ToRgb))?.words::<u32>(&mut graph)?;
+/// let words = graph.export(words)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(bytemuck::cast_slice::<u32, u8>(&plan.read(words)?), [[255; 6], [0; 6]].concat());
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Nv12ToRgb;
 

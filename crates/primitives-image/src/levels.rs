@@ -7,6 +7,20 @@ use crate::{
 /// The high value where an element is above a level, and 0 elsewhere, as OpenCV's `THRESH_BINARY`. Pointwise.
 ///
 /// The high value is 255 for `u8` and 1 for `f32`. Each channel is compared alone, and NaN is not above.
+///
+/// ```
+/// # use gpu_primitives_image::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "bright");
+/// let image = Tensor::upload(&mut graph, "image", &[0u8, 100, 101, 250], Shape::image(4, 1, 1))?;
+/// let words = graph.add(image.through(Threshold::new(100.0)))?.words::<u32>(&mut graph)?;
+/// let words = graph.export(words)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(words)?[0].to_le_bytes(), [0, 0, 255, 255]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Threshold {
     level: Binding,
@@ -63,6 +77,21 @@ impl Filter for Threshold {
 /// `(value × scale − mean) / deviation` as `f32`, with a mean and a deviation for each channel. Pointwise.
 ///
 /// By default it only scales: `u8` by 1/255, and `f32` by 1.
+///
+/// ```
+/// # use gpu_primitives_image::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "standardize");
+/// let image = Tensor::upload(&mut graph, "image", &[0u8, 64, 128, 192], Shape::image(4, 1, 1))?;
+/// let normalize = Normalize::new().scale(1.0 / 256.0).standardize(&[0.5], &[0.25]);
+/// let values = graph.add(image.through(normalize))?.words::<f32>(&mut graph)?;
+/// let values = graph.export(values)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(values)?, [-2.0, -1.0, 0.0, 1.0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Normalize {
     scale: Option<f32>,

@@ -3,6 +3,20 @@
 use crate::{Filter, FilterStep, Result, Shader, Shape, TensorType, check_image, invalid, lines_around};
 
 /// Each image at another width and height, as OpenCV's `resize`. It does not smooth before it shrinks.
+///
+/// ```
+/// # use gpu_primitives_image::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "wider");
+/// let image = Tensor::upload(&mut graph, "image", &[0u8, 100], Shape::image(2, 1, 1))?;
+/// let words = graph.add(image.through(Resize::bilinear(4, 1)))?.words::<u32>(&mut graph)?;
+/// let words = graph.export(words)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(words)?[0].to_le_bytes(), [0, 25, 75, 100]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Resize {
     width: u32,

@@ -8,6 +8,23 @@ use gpu_primitives::{
 /// The offsets of segments whose first slots are all flagged, the first segment's too.
 ///
 /// Slots before the first start are in no segment, and a segment may have no elements.
+///
+/// ```
+/// # use gpu_primitives_table::*;
+/// # let gpu = Context::request_blocking()?;
+/// // [[a, b], [], [c]]
+/// let mut graph = Graph::<()>::new(&gpu, "lists");
+/// let is_element = graph.upload("is element", &[1, 1, 0, 1])?;
+/// let starts = graph.upload("starts", &[1, 0, 1, 1])?;
+/// let elements = graph.add(FlagOffsets::new(is_element))?;
+/// let segments = graph.add(SegmentOffsets::new(is_element, elements.offsets, starts))?;
+/// let offsets = graph.export(segments.offsets)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(offsets)?, [0, 2, 2, 3]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct SegmentOffsets {

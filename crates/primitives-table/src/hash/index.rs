@@ -183,6 +183,22 @@ fn own_copy<T: Row>(graph: &mut Builder, label: &str, rows: Rows<T>, len: Len) -
 /// One [`HashIndex`] over batches of keys, in which the earliest included row of all wins a repeated key.
 ///
 /// By default a key's value is its row number, counted through all batches.
+///
+/// ```
+/// # use gpu_primitives_table::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "customers");
+/// let batches = [graph.upload("old", &[70u32, 5])?, graph.upload("new", &[5u32, 8])?];
+/// let table = graph.add(BatchHashIndex::new(batches).bases([100, 200]))?;
+/// let wanted = graph.upload("wanted", &[8u32, 5])?;
+/// let lookup = graph.add(HashIndexQuery::new(table, wanted))?;
+/// let values = graph.export(lookup.values)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(values)?, [201, 101]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct BatchHashIndex<K> {

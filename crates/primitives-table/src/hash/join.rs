@@ -190,6 +190,23 @@ fn first_matches(
 /// A [`HashJoin`] for each batch of left rows, with its own capacity and counters. Nothing spills into a neighbour.
 ///
 /// Left rows that were given no ids are numbered on through the batches, by their capacities.
+///
+/// ```
+/// # use gpu_primitives_table::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "orders");
+/// let customers = graph.upload("customers", &[70u32, 5])?;
+/// let table = graph.add(HashIndex::new(customers))?;
+/// let days = [graph.upload("monday", &[6u32, 5])?, graph.upload("tuesday", &[70u32, 9])?];
+/// let joined = graph.add(BatchHashJoin::new(days.map(|orders| HashJoin::inner(table, orders))))?;
+/// let (monday, tuesday) = (graph.export(joined[0].left)?, graph.export(joined[1].left)?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(monday)?, [1]);
+/// assert_eq!(plan.read(tuesday)?, [2]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct BatchHashJoin<K> {

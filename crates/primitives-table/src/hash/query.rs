@@ -7,6 +7,23 @@ use super::{HashTable, function, table::Matches};
 use crate::saturating_sum;
 
 /// Looks up each key in a [`HashTable`]: the row-aligned left join. The keys may be of any total size.
+///
+/// ```
+/// # use gpu_primitives_table::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "prices");
+/// let (items, prices) = (graph.upload("items", &[70u32, 5])?, graph.upload("prices", &[12, 30])?);
+/// let table = graph.add(HashIndex::new(items).values(prices))?;
+/// let basket = graph.upload("basket", &[5u32, 6, 70])?;
+/// let lookup = graph.add(HashIndexQuery::new(table, basket))?;
+/// let (values, found) = (graph.export(lookup.values)?, graph.export(lookup.found)?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(values)?, [30, INVALID, 12]);
+/// assert_eq!(plan.read(found)?, [1, 0, 1]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct HashIndexQuery<K> {

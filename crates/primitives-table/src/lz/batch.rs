@@ -34,7 +34,7 @@ pub struct LzJob {
 /// let second = batch.push(snappy, &LzPlan::snappy(snappy, 1 << 20)?)?;
 ///
 /// let mut graph = Graph::<()>::new(&gpu, "pages");
-/// let decompress = batch.upload(&mut graph, "pages")?;
+/// let decompress: LzBatchDecompress = batch.upload(&mut graph, "pages")?;
 /// let bytes = graph.add(decompress)?.bytes;
 /// let words = graph.export(bytes.words)?;
 /// let mut plan = graph.compile()?;
