@@ -19,26 +19,27 @@ pub(super) fn all_matches<K: Row>(
     let firsts = table.find(graph, table.keys, table.validity, None, false)?.rows;
     let values = table.values.all(graph, firsts.len())?;
     let sorted = graph.add(Sort::pairs(firsts, values).key_bits(table.geometry.row_bits))?;
-    let rows = firsts.capacity();
-    let (starts, ends) = (graph.transient::<u32>("starts", rows)?, graph.transient::<u32>("ends", rows)?);
-    let runs = graph.kernel("runs", Shader::bundled("table/join_runs.wgsl")).over(firsts);
-    runs.bind("firsts", sorted.keys.without_count()).bind("starts", starts).bind("ends", ends).dispatch()?;
+    let runs = graph.transient::<[u32; 2]>("runs", firsts.capacity())?;
+    let (starts, ends) = (graph.field::<u32, _>(runs, 0)?, graph.field::<u32, _>(runs, 4)?);
+    let note = graph.kernel("runs", Shader::bundled("table/join_runs.wgsl")).over(firsts);
+    note.bind("firsts", sorted.keys.without_count()).bind("starts", starts).bind("ends", ends).dispatch()?;
 
-    let lengths = function(graph, "run_length").bind("starts", starts).bind("ends", ends);
-    let lengths = lengths.bind("found", found).bind("on_a_miss", u32::from(keeps_misses)).store()?;
+    // Each left row fetches its run once, since that access is at random.
+    let own = function::<[u32; 2]>(graph, "own_run").bind("runs", runs).bind("found", found);
+    let own = own.bind("on_a_miss", u32::from(keeps_misses)).store()?;
+    let (starts, lengths) = (graph.field::<u32, _>(own, 0)?, graph.field(own, 4)?);
     let expanded = graph.add(Expand::new(lengths, output.capacity()))?;
     let entries = graph.store(expanded.entries.rows)?;
     let (left_rows, ranks) = (graph.field(entries, 0)?, graph.field::<u32, _>(entries, 4)?);
-    let found = graph.add(Gather::new(found.without_count(), left_rows).lazy())?;
-    let right =
-        function(graph, "right_value").bind("starts", starts).bind("values", sorted.values.without_count());
-    let right = right.bind("found", found).bind("rank", ranks).lazy()?;
+    let starts = graph.add(Gather::new(starts.without_count(), left_rows).lazy())?;
+    let right = function::<u32>(graph, "right_value").bind("values", sorted.values.without_count());
+    let right = right.bind("start", starts).bind("rank", ranks).lazy()?;
     let left = ids.at(graph, left_rows)?;
     let pairs = graph.zip(&[left.erase(), right.erase()])?;
     graph.copy(pairs, output)?;
     Ok(expanded.entries.required)
 }
 
-fn function<'a>(graph: &'a mut Builder, entry: &'a str) -> Map<'a, u32> {
+fn function<'a, T: Row>(graph: &'a mut Builder, entry: &'a str) -> Map<'a, T> {
     graph.map(Shader::bundled("table/join_pairs.wgsl")).label(entry).entry(entry)
 }

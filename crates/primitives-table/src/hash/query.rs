@@ -1,10 +1,9 @@
 //! Looking keys up, row by row.
 
 use bytemuck::{Pod, Zeroable};
-use gpu_primitives::{Builder, Contributor, Param, Reduction, Result, Row, Rows};
+use gpu_primitives::{Builder, Contributor, Operator, Param, Reduction, Result, Row, Rows};
 
 use super::{HashTable, function, table::Matches};
-use crate::saturating_sum;
 
 /// Looks up each key in a [`HashTable`]: the row-aligned left join. The keys may be of any total size.
 ///
@@ -124,6 +123,7 @@ impl<K: Row> Contributor for HashIndexQuery<K> {
 
 /// Sums the fields of `items`, and takes the maximum of the last.
 pub(super) fn tally<T: Row>(graph: &mut Builder, items: Rows<T>) -> Result<Param<T>> {
-    let operator = saturating_sum(graph)?;
+    let combine = function::<T>(graph, "combined_tally").function()?;
+    let operator = Operator::function(combine, T::zeroed()).commutative();
     Ok(graph.add(Reduction::new(items, operator))?.value)
 }
