@@ -1,6 +1,7 @@
 // Gives each byte of a window its link: see `table/lz_jobs.wgsl`.
 //
-// Needs:    `earlier` is the output, complete up to this window.
+// Needs:    `earlier` is the output, complete up to this window. With SHORT_SPANS, a descriptor is its
+//           start, then a literal's offset or MATCH with a distance; and one more follows a job's last.
 // CPU twin: reference::decompress
 {% from "lib/bisect.wgsl" import bisect %}
 {% from "table/bytes.wgsl" import byte_reader %}
@@ -16,13 +17,23 @@
 
 struct Span { start: u32, length: u32, literal: u32, period: u32, distance: u32 }
 
+{% set SHORT_SPANS = option("SHORT_SPANS", [false, true]) %}
+const SPAN_WORDS = {{ 2 if SHORT_SPANS else 5 }}u;
+const MATCH = 0x80000000u;
+
 var<private> job: Job;
-{{ bisect("span_after", "load_descriptors(job.descriptor_word + 5u * at) <= key") }}
+{{ bisect("span_after", "load_descriptors(job.descriptor_word + SPAN_WORDS * at) <= key") }}
 
 fn span_of(at: u32) -> Span {
     if job.descriptors == 0u { return Span(); }
-    let word = job.descriptor_word + 5u * (span_after(1u, job.descriptors, at) - 1u);
+    let word = job.descriptor_word + SPAN_WORDS * (span_after(1u, job.descriptors, at) - 1u);
+    {% if SHORT_SPANS %}
+    let start = load_descriptors(word);
+    let source = load_descriptors(word + 1u);
+    return Span(start, load_descriptors(word + 2u) - start, source, 0u, max(source, MATCH) - MATCH);
+    {% else %}
     return Span({% for k in range(5) %}load_descriptors(word + {{ k }}u), {% endfor %});
+    {% endif %}
 }
 
 fn covers(span: Span, at: u32) -> bool { return at >= span.start && at - span.start < span.length; }

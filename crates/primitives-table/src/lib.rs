@@ -20,12 +20,7 @@ pub use hash::{
     Lookup, QueryStatistics,
 };
 pub use lz::{
-    Decompressed, LzBatch, LzBatchDecompress, LzDecompress, LzDescriptor, LzError, LzJob, LzPlan, LzSpan,
+    Decompressed, LzBatch, LzBatchDecompress, LzBlocks, LzDecompress, LzDescriptor, LzError, LzJob, LzPlan,
+    LzSpan,
 };
 pub use segments::{ListLayout, SegmentOffsets, SegmentedLayout, Segments};
-
-/// The operator of `table/tally.wgsl`.
-fn saturating_sum<T: Row>(graph: &mut Builder) -> Result<Operator<T>> {
-    let combine = graph.map::<T>(Shader::bundled("table/tally.wgsl")).define("WORDS", T::format().words());
-    Ok(Operator::function(combine.label("sum").entry("combine").function()?, T::zeroed()).commutative())
-}

@@ -23,8 +23,9 @@ impl LzPlan {
 
     /// Plans a raw Snappy block. One that claims more than `max_output_bytes`, or [`Self::MAX_BYTES`], is refused.
     pub fn snappy(block: &[u8], max_output_bytes: u32) -> Result<Self, LzError> {
-        let mut reader = Reader { block, position: 0 };
-        let mut plan = Self::start(block.len(), reader.varint()?, max_output_bytes)?;
+        let (output_bytes, position) = snappy_header(block)?;
+        let mut plan = Self::start(block.len(), output_bytes, max_output_bytes)?;
+        let mut reader = Reader { block, position };
         while !reader.is_at_end() {
             let tag = reader.number::<1>()?;
             let (distance, length) = match (tag & 3, tag >> 2) {
@@ -47,6 +48,12 @@ impl LzPlan {
         }
         plan.finish()
     }
+}
+
+/// The size that a Snappy block claims, and the bytes that say so.
+pub(super) fn snappy_header(block: &[u8]) -> Result<(u64, usize), LzError> {
+    let mut reader = Reader { block, position: 0 };
+    Ok((reader.varint()?, reader.position))
 }
 
 struct Reader<'a> {

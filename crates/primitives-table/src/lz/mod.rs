@@ -1,16 +1,18 @@
-//! Expanding LZ streams that the CPU has cut into spans.
+//! Expanding LZ streams, once the CPU or the GPU has cut them into spans.
 
 mod batch;
+mod blocks;
 mod formats;
 mod plan;
 
 pub use batch::{LzBatch, LzJob};
+pub use blocks::LzBlocks;
 use gpu_primitives::{
-    Builder, Contributor, Kernel, Layout, Len, Map, Param, Reduction, Result, Rows, Scan, Shader,
+    Builder, Contributor, Kernel, Layout, Len, Map, Operator, Param, Reduction, Result, Rows, Scan, Shader,
 };
 pub use plan::{LzDescriptor, LzError, LzPlan, LzSpan};
 
-use crate::{Bytes, saturating_sum};
+use crate::Bytes;
 
 /// The output that is resolved at a time, with 32 MiB of scratch. On an H200, half of it is 9%
 /// slower on text, and four times as much is 13% faster. Tests shrink it with `lz.window_words`.
@@ -19,12 +21,12 @@ const WINDOW_WORDS: u32 = 1 << 21;
 /// The links that a byte follows in one dispatch. 63 is 7% faster than 15 on an H200.
 const HOPS: u32 = 63;
 
-/// The outputs of [`LzDecompress`] and [`LzBatchDecompress`].
+/// The outputs of [`LzBlocks`], [`LzDecompress`] and [`LzBatchDecompress`].
 #[derive(Clone, Copy, Debug)]
 pub struct Decompressed {
     /// The output. The last word of a stream is padded with zeros.
     pub bytes: Bytes,
-    /// 1 if a byte was malformed or a job was skipped; otherwise 0.
+    /// 1 if a block or a byte was malformed, or a job was skipped; otherwise 0.
     pub error: Param<u32>,
 }
 
@@ -96,7 +98,15 @@ impl Contributor for LzDecompress {
         let (job, total_words) = (graph.cast(job)?, graph.literal(bytes.words.capacity()));
         let error = graph.transient("error", 1)?;
         graph.fill(error, 0)?;
-        let work = Work { input: self.input, descriptors, jobs: job, job_starts: None, total_words, error };
+        let work = Work {
+            input: self.input,
+            descriptors,
+            has_short_spans: false,
+            jobs: job,
+            job_starts: None,
+            total_words,
+            error,
+        };
         work.run(graph, self.output_bytes, bytes)
     }
 }
@@ -145,8 +155,7 @@ impl Contributor for LzBatchDecompress {
             let map = sizes(graph, entry, output_words).bind("input_words", self.upload.capacity());
             map.bind("largest_bytes", self.largest_job_bytes).bind("job", jobs).lazy()
         });
-        let sum = saturating_sum(graph)?;
-        let starts = graph.add(Scan::new(words?, sum))?;
+        let starts = graph.add(Scan::new(words?, Operator::saturating_sum()))?;
         let any_skipped = graph.add(Reduction::max(is_skipped?))?.value;
         let error = sizes(graph, "first_error", output_words).bind("any_skipped", any_skipped);
         let error = error.bind("total", starts.total).over(1).store()?;
@@ -154,7 +163,15 @@ impl Contributor for LzBatchDecompress {
         let input = Bytes::new(self.upload, 4 * self.upload.capacity());
         let (descriptors, job_starts) =
             (input.exact_words(graph, "upload")?, Some(starts.rows.without_count()));
-        let work = Work { input, descriptors, jobs, job_starts, total_words: starts.total, error };
+        let work = Work {
+            input,
+            descriptors,
+            has_short_spans: false,
+            jobs,
+            job_starts,
+            total_words: starts.total,
+            error,
+        };
         work.run(graph, self.largest_job_bytes, bytes)
     }
 }
@@ -163,6 +180,8 @@ impl Contributor for LzBatchDecompress {
 struct Work {
     input: Bytes,
     descriptors: Rows<u32>,
+    /// Whether those are the two-word spans of `table/lz_parse.wgsl`, and not [`LzDescriptor`]s.
+    has_short_spans: bool,
     jobs: Rows<LzJob>,
     /// The output words of the jobs before each; `None` for a single job.
     job_starts: Option<Rows<u32>>,
@@ -185,6 +204,7 @@ impl Work {
             let len = Len::counted(count.bind("first_word", first_word).over(1).lazy()?.first(), capacity);
             let links = graph.transient::<[u32; 4]>("links", capacity)?;
             self.kernel(graph, "link", "table/lz_link.wgsl", first_word)
+                .define("SHORT_SPANS", self.has_short_spans)
                 .bind("input", input)
                 .bind("input_bytes", self.input.len_bytes)
                 .bind("descriptors", self.descriptors)

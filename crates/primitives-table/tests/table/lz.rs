@@ -2,7 +2,7 @@ use bytemuck::{cast_slice, pod_collect_to_vec};
 use gpu_primitives_table::*;
 use gpu_testkit::{
     Harness, POISON, Shape, assert_same, check, devices, fastest,
-    proptest::{collection::vec, prelude::*, sample::Index},
+    proptest::{self, collection::vec, prelude::*, sample::Index},
     random_u32,
     rules::Rules,
 };
@@ -49,6 +49,93 @@ fn batches_decode_what_lz4_flex_and_snap_encode() {
         }
         assert_eq!(run.value(error), 0);
     });
+}
+
+/// Changes to bytes of a block, and where to cut it.
+type Damage = (Vec<(Index, u8)>, Option<Index>);
+
+fn damage() -> impl Strategy<Value = Damage> {
+    (vec((any::<Index>(), any::<u8>()), 0..3), any::<Option<Index>>())
+}
+
+fn damaged(mut block: Vec<u8>, (changes, cut): &Damage) -> Vec<u8> {
+    changes.iter().for_each(|(place, byte)| *place.get_mut(&mut block) = *byte);
+    block.truncate(cut.map_or(block.len(), |cut| cut.index(block.len())));
+    block
+}
+
+/// Each block is LZ4 if it comes with a size. The planners, which are checked against the libraries below, say what is due.
+fn check_blocks(gpu: &Context, blocks: &[(Vec<u8>, Option<usize>)]) {
+    let (mut test, mut batch, mut due) = (Harness::new(gpu), LzBlocks::new(), Vec::new());
+    for (block, size) in blocks {
+        let (pushed, plan) = match *size {
+            Some(size) => (batch.push_lz4(block, size), LzPlan::lz4(block, size)),
+            None => (batch.push_snappy(block), LzPlan::snappy(block, LzBlocks::MAX_BLOCK_BYTES)),
+        };
+        let bytes = plan.map(|plan| decompress(block, plan.descriptors(), plan.output_bytes()).0);
+        match pushed {
+            Ok(range) => due.push((range, bytes.ok())),
+            Err(error) => assert_eq!(bytes, Err(error)),
+        }
+    }
+    let output = test.output(batch.output_bytes().div_ceil(4), &Shape::offset());
+    let Decompressed { bytes, error } = test.add(batch.output(output)).unwrap();
+    let error = test.export_value(error);
+    let run = test.run();
+    let words = run.read(output);
+    assert_eq!(run.value(error), u32::from(due.iter().any(|(_, want)| want.is_none())));
+    for (range, want) in due {
+        want.inspect(|want| assert_same(&bytes.trim(&words)[range.clone()], want, range));
+    }
+}
+
+#[test]
+fn the_gpu_parses_whole_and_damaged_blocks_as_the_planners_do() {
+    let block = (contents(), any::<bool>(), proptest::option::weighted(0.2, damage()));
+    check(40, vec(block, 0..5), |blocks| {
+        let encode = |(bytes, is_lz4, damage): &(Vec<u8>, bool, Option<Damage>)| {
+            let block = if *is_lz4 { lz4_flex::block::compress(bytes) } else { snappy(bytes) };
+            (damage.iter().fold(block, damaged), is_lz4.then_some(bytes.len()))
+        };
+        check_blocks(fastest(), &blocks.iter().map(encode).collect::<Vec<_>>());
+    });
+}
+
+#[test]
+fn the_densest_and_the_rarest_elements_parse_at_any_subgroup_width() {
+    let noise: Vec<u8> = pod_collect_to_vec(&random_u32(1, 300));
+    let long = [&noise[..], &[255; 900], &text(1, 700)].concat();
+    let blocks = [
+        ([&b"\x10a\x01\x00"[..], &b"\x00\x02\x00".repeat(300), b"\x00"].concat(), Some(1205)),
+        ([&b"\xbc\x05"[..], &b"\x00z".repeat(700)].concat(), None),
+        (b"\x05\xfc\x01\x00\x00\x00ab\x0b\x02\x00\x00\x00".to_vec(), None),
+        (vec![0], None),
+        (vec![0], Some(0)),
+        (lz4_flex::block::compress(&long), Some(long.len())),
+    ];
+    devices().into_iter().for_each(|device| check_blocks(device, &blocks));
+}
+
+#[test]
+fn each_fault_of_a_block_sets_the_flag_and_spares_its_neighbours() {
+    let garbage: Vec<u8> = pod_collect_to_vec(&random_u32(2, 500));
+    for (block, size) in [
+        (&b""[..], Some(0)),
+        (b"\x10a", Some(0)),
+        (b"\x10a", Some(2)),
+        (b"\x10a\x01\x00", Some(5)),
+        (b"\x10a\x00\x00\x00", Some(5)),
+        (b"\x10a\x02\x00\x00", Some(5)),
+        (b"\x1fa\x01\x00\xff\x00\x00", Some(9)),
+        (&[255; 3000], Some(5000)),
+        (&garbage, Some(5000)),
+        (b"\x05\xfc\xff\xff\xff\xff", None),
+        (b"\x02\x00a\x03\xff\xff\xff\xff", None),
+        (b"\x05\x00a\x01", None),
+    ] {
+        let good = || (b"\x12a\x01\x00\x10b".to_vec(), Some(8));
+        check_blocks(fastest(), &[good(), (block.to_vec(), size), good()]);
+    }
 }
 
 /// `count` spans of every kind that tile at least `count` bytes. With `has_faults`, some are malformed.
@@ -176,25 +263,19 @@ fn garbage_and_overlapping_jobs_are_flagged_and_stay_within_the_output() {
 /// Whatever a planner accepts must decode cleanly to what the library gives, and the reverse.
 #[test]
 fn planners_agree_with_the_libraries_on_damaged_blocks() {
-    let damage = (vec((any::<Index>(), any::<u8>()), 0..3), any::<Option<Index>>());
-    check(500, (contents(), damage), |(bytes, (changes, cut))| {
-        let damaged = |mut block: Vec<u8>| {
-            changes.iter().for_each(|(place, byte)| *place.get_mut(&mut block) = *byte);
-            block.truncate(cut.map_or(block.len(), |cut| cut.index(block.len())));
-            block
-        };
+    check(500, (contents(), damage()), |(bytes, damage)| {
         let decode = |block: &[u8], plan: LzPlan| {
             let (bytes, is_malformed) = decompress(block, plan.descriptors(), plan.output_bytes());
             assert!(!is_malformed);
             bytes
         };
 
-        let block = damaged(snappy(&bytes));
+        let block = damaged(snappy(&bytes), &damage);
         let is_small = snap::raw::decompress_len(&block).is_ok_and(|len| len <= 1 << 20);
         let theirs = is_small.then(|| snap::raw::Decoder::new().decompress_vec(&block).ok()).flatten();
         assert_eq!(LzPlan::snappy(&block, 1 << 20).ok().map(|plan| decode(&block, plan)), theirs);
 
-        let block = damaged(lz4_flex::block::compress(&bytes));
+        let block = damaged(lz4_flex::block::compress(&bytes), &damage);
         let theirs =
             lz4_flex::block::decompress(&block, bytes.len()).ok().filter(|out| out.len() == bytes.len());
         assert_eq!(LzPlan::lz4(&block, bytes.len()).ok().map(|plan| decode(&block, plan)), theirs);
@@ -238,5 +319,11 @@ fn mistakes_are_named() -> Result<(), Box<dyn std::error::Error>> {
     batch.push(b"a", &bomb)?;
     assert!(matches!(batch.push(b"a", &bomb), Err(LzError::Limit { what: "the batch's output", .. })));
     assert!(matches!(LzBatch::new().push(b"", &bomb), Err(LzError::OtherBlock { .. })));
+
+    let (mut blocks, most) = (LzBlocks::new(), LzBlocks::MAX_BLOCK_BYTES as usize);
+    assert!(matches!(blocks.push_lz4(b"", most + 1), Err(LzError::Limit { what: "the output", .. })));
+    (0..64).try_for_each(|_| blocks.push_lz4(b"", most).map(drop))?;
+    assert!(matches!(blocks.push_lz4(b"", 1), Err(LzError::Limit { what: "the batch's output", .. })));
+    assert!(refusal(&mut graph, blocks).contains("`output` needs"));
     Ok(())
 }
