@@ -97,6 +97,9 @@ impl Boxes {
     }
 }
 
+/// The bytes of a tree's nodes and ids, for each leaf.
+const TREE_BYTES: u64 = 2 * 32 + 4;
+
 fn measure_tree(bench: &Bench, mut graph: Graph, tree: BvhTree<3>, boxes: &[Bounds]) -> Result<Outcome> {
     let (nodes, ids) = (graph.export(tree.nodes)?, graph.export(tree.ids)?);
     bench.measure(graph, |plan| {
@@ -123,6 +126,7 @@ fn build(bench: &Bench, make: impl FnOnce() -> Result<Vec<Bounds>>) -> Result<Ou
     let boxes = made.as_ref().as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?;
     let boxes = Boxes::new(bench, &mut graph, "boxes", || boxes.clone())?;
     let tree = graph.add(Bvh::new(boxes.minima, boxes.maxima))?;
+    bench.floor((24 + TREE_BYTES) * boxes.host.len() as u64);
     measure_tree(bench, graph, tree, &boxes.host)
 }
 
@@ -133,6 +137,7 @@ fn build_segmented(bench: &Bench, n: u32) -> Result<Outcome> {
     let segments =
         BvhSegment::packed(boxes.host.chunks(100).map(|own| own.len() as u32), BvhTopology::Spatial);
     let forest = graph.add(SegmentedBvh::new(boxes.minima, boxes.maxima, segments))?;
+    bench.floor((24 + TREE_BYTES) * u64::from(n));
     let (nodes, ids) = (graph.export(forest.nodes)?, graph.export(forest.ids)?);
     bench.measure(graph, |plan| {
         let (nodes, ids) = (plan.read(nodes)?, plan.read(ids)?);
@@ -151,6 +156,7 @@ fn refit(bench: &Bench, n: u32) -> Result<Outcome> {
         |(row, bounds): (u32, &Bounds)| bounds.map(|corner| corner.map(|x| x + (row % 7) as f32 * 1e-3));
     let moved = Boxes::new(bench, &mut graph, "moved", || (0..).zip(before.iter()).map(nudged).collect())?;
     graph.add(BvhRefit::new(tree, moved.minima, moved.maxima))?;
+    bench.floor((24 + TREE_BYTES) * u64::from(n));
     measure_tree(bench, graph, tree, &moved.host)
 }
 
@@ -181,6 +187,8 @@ fn query(bench: &Bench, n: u32, has_outlier: bool, is_list: bool) -> Result<Outc
         .then(|| anyhow::Ok([graph.export(found.offsets)?, graph.export(found.ids.rows)?]))
         .transpose()?;
     let counts = graph.export(found.counts)?;
+    // The queries reach nearly every node, and meet about 8 leaves each.
+    bench.floor((24 + 2 * 32 + 4 + if is_list { 4 + 4 + 8 * 4 } else { 0 }) * u64::from(n));
     bench.measure(graph, |plan| {
         let expected = checked(bench, &queries.host, |query| {
             (0..n).filter(|&id| Shape::Box(query).meets(&leaves[id as usize]).is_some()).collect::<Vec<_>>()
@@ -211,6 +219,7 @@ fn nearest(bench: &Bench, n: u32, is_ray: bool) -> Result<Outcome> {
         false => (graph.add(BvhNearest::new(tree, origins, 8))?, 8),
     };
     let hits = graph.export(hits)?;
+    bench.floor((if is_ray { 24 } else { 12 } + TREE_BYTES + 8 * k as u64) * u64::from(n));
     bench.measure(graph, |plan| {
         let expected = checked(bench, &host, |[origin, direction]| {
             let shape =

@@ -92,6 +92,7 @@ fn random<T: Row>(len: u32) -> Vec<T> {
 fn fft(bench: &Bench, size: [u32; 2], batch: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (input, values) = bench.input(&mut graph, "field", || random(size[0] * size[1] * batch))?;
+    bench.floor(2 * size_of_val(&values[..]) as u64);
     let output = graph.add(Fft2d::new(input, size).batch(batch))?;
     let output = graph.export(output)?;
     bench.measure(graph, |plan| {
@@ -103,6 +104,7 @@ fn fft(bench: &Bench, size: [u32; 2], batch: u32) -> Result<Outcome> {
 fn transpose<T: Row + PartialEq>(bench: &Bench, size: [u32; 2]) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (input, values) = bench.input(&mut graph, "matrix", || random::<T>(size[0] * size[1]))?;
+    bench.floor(2 * size_of_val(&values[..]) as u64);
     let output = graph.add(Transpose::new(input, size))?;
     bench.measure_rows(graph, output, || reference::transpose(&values, size))
 }
@@ -121,6 +123,7 @@ fn stencil<const AXES: usize, I: Row, O: Row>(
     let side = (4u32..).take_while(|side| side.pow(AXES as u32) <= n).last().unwrap_or(4);
     let mut graph = bench.graph();
     let (input, values) = bench.input(&mut graph, "field", || random::<I>(side.pow(AXES as u32)))?;
+    bench.floor((values.len() * (size_of::<I>() + size_of::<O>())) as u64);
     let output = graph.add(make(input, [side; AXES]))?;
     let output = graph.export(output)?;
     let (values, words) = (bytemuck::cast_slice(&values), O::format().words() as usize);
@@ -139,6 +142,7 @@ enum Kernel {
 fn convolve(bench: &Bench, n: u32, kind: Kernel, taps: u32, strategy: Strategy) -> Result<Outcome> {
     let (mut graph, size) = (bench.graph(), square(n));
     let (field, values) = bench.input(&mut graph, "field", || random(size[0] * size[1]))?;
+    bench.floor(2 * size_of_val(&values[..]) as u64);
     let (along_x, along_y) = (random_f32(2, taps), random_f32(3, taps));
     let kernel = reference::outer_product(&along_x, &along_y);
     let convolution = match kind {

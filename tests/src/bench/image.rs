@@ -1,20 +1,21 @@
-//! Image operators and the pipeline. A picture is the largest of 16:9 within `n` pixels, such as 1920 x 1080.
+//! Image operators, through the pipeline. A picture is the largest of 16:9 within `n` pixels, such as 1920 x 1080.
 //!
 //! The cases that start and end on the host report wall time for each frame, sustained.
 
 use std::{rc::Rc, time::Instant};
 
 use anyhow::Result;
-use gpu_pipeline::{
-    Blueprint, Element, Filter, Frame, Input, Output, Pipeline, Pointwise, Port, Settings, Shape, Stage,
-    TensorType,
+use gpu_pipeline::{Element, Filter, Frame, Input, Output, Port, Settings, Shape, Stage};
+use gpu_primitives_image::{
+    Color, ConvertColor, GaussianBlur, Normalize, Nv12ToRgb, Resize, Sobel, Threshold,
 };
-use gpu_primitives_image::{GaussianBlur, Nv12ToRgb, Resize};
 use gpu_testkit::{
     bench::{Bench, Case, Outcome, Timing, median},
     random_u32,
 };
 use reference::Image;
+
+use super::pipeline::{pipeline, resident};
 
 #[path = "../../examples/edges/detector.rs"]
 mod detector;
@@ -47,10 +48,25 @@ pub(super) const CASES: &[Case] = &[
         log2_sizes: FULL_HD,
         run: |bench, n| edges_on_host(bench, n, true, true),
     },
-    Case { op: "pointwise_fused", log2_sizes: &[26], run: |bench, n| pointwise(bench, n, true) },
-    Case { op: "pointwise_unfused", log2_sizes: &[26], run: |bench, n| pointwise(bench, n, false) },
-    Case { op: "blur_rgb", log2_sizes: ULTRA_HD, run: blur },
-    Case { op: "resize_rgb", log2_sizes: ULTRA_HD, run: resize },
+    Case { op: "blur_gray", log2_sizes: ULTRA_HD, run: |bench, n| blur(bench, picture(n, 1), 5) },
+    Case { op: "blur_rgb", log2_sizes: ULTRA_HD, run: |bench, n| blur(bench, picture(n, 3), 5) },
+    Case {
+        op: "blur_rgb_odd_width",
+        log2_sizes: ULTRA_HD,
+        run: |bench, n| blur(bench, odd(picture(n, 3)), 5),
+    },
+    Case { op: "blur_rgb_21", log2_sizes: ULTRA_HD, run: |bench, n| blur(bench, picture(n, 3), 21) },
+    Case { op: "sobel_gray", log2_sizes: ULTRA_HD, run: sobel },
+    Case { op: "resize_rgb", log2_sizes: ULTRA_HD, run: |bench, n| resize(bench, n, true) },
+    Case { op: "resize_nearest_rgb", log2_sizes: ULTRA_HD, run: |bench, n| resize(bench, n, false) },
+    Case { op: "rgb_to_gray", log2_sizes: ULTRA_HD, run: |bench, n| gray(bench, picture(n, 3)) },
+    Case {
+        op: "rgb_to_gray_odd_width",
+        log2_sizes: ULTRA_HD,
+        run: |bench, n| gray(bench, odd(picture(n, 3))),
+    },
+    Case { op: "threshold_gray", log2_sizes: ULTRA_HD, run: threshold },
+    Case { op: "normalize_rgb", log2_sizes: ULTRA_HD, run: normalize },
     Case { op: "nv12_to_rgb", log2_sizes: ULTRA_HD, run: nv12 },
 ];
 
@@ -59,48 +75,16 @@ fn picture(n: u32, channels: u32) -> Shape {
     Shape::image(16 * unit, 9 * unit, channels)
 }
 
+/// A little narrower, so that its lines start within words.
+fn odd(shape: Shape) -> Shape {
+    Shape { width: shape.width - 1, ..shape }
+}
+
 fn noise(bench: &Bench, shape: Shape, seed: u64) -> Rc<Vec<u8>> {
     let len = shape.width * shape.height * shape.channels;
-    bench.keep(&format!("noise {seed}"), || bytemuck::cast_slice(&random_u32(seed, len / 4)).to_vec())
-}
-
-/// `stages` from the input `in` to the output `out`.
-fn pipeline(
-    bench: &Bench,
-    stages: impl IntoIterator<Item = Stage>,
-    is_resident: bool,
-    settings: Settings,
-) -> Result<Pipeline> {
-    let mut blueprint = Blueprint::new();
-    let input = blueprint.input("in", Port::tensor())?;
-    let last = blueprint.chain(input, stages)?;
-    if is_resident { blueprint.gpu_output("out", last) } else { blueprint.output("out", last) }?;
-    Ok(Pipeline::new(&bench.gpu, blueprint, settings)?)
-}
-
-/// Times `stages` from one of the caller's buffers to another, which must then be within `tolerance` of `expected`.
-fn resident(
-    bench: &Bench,
-    (stages, fusion): (impl IntoIterator<Item = Stage>, bool),
-    (bytes, ty): (&[u8], TensorType),
-    expected: impl FnOnce() -> Vec<u8>,
-    tolerance: u8,
-) -> Result<Outcome> {
-    let mut pipeline = pipeline(bench, stages, true, Settings { fusion, ..Settings::default() })?;
-    if bench.is_dry_run() {
-        pipeline.prepare(&[("in", ty)])?;
-        pipeline.graphs().for_each(|graph| bench.collect(graph.plan));
-        return Ok(Outcome { timing: Timing::default(), is_right: true });
-    }
-    let (gpu, expected) = (&bench.gpu, bench.keep("expected", expected));
-    let input =
-        (*bench.keep("input", || gpu.upload::<u32>("in", &bytemuck::pod_collect_to_vec(bytes)))).clone()?;
-    let output = gpu.zeroed::<u32>("out", expected.len().div_ceil(4) as u32)?;
-    let frame = Frame::new().with("in", Input::buffer(&input, ty)).writing("out", &output);
-    let timing = bench.time(|encoder| Ok(pipeline.encode(encoder, &frame)?))?;
-    let words = gpu.read::<u32>(&output)?;
-    let mut pairs = bytemuck::cast_slice::<_, u8>(&words).iter().zip(&*expected);
-    Ok(Outcome { timing, is_right: pairs.all(|(got, want)| got.abs_diff(*want) <= tolerance) })
+    bench.keep(&format!("noise {seed}"), || {
+        bytemuck::cast_slice(&random_u32(seed, len.div_ceil(4)))[..len as usize].to_vec()
+    })
 }
 
 fn expected_edges(shape: Shape, rgb: &[u8]) -> Vec<u8> {
@@ -162,28 +146,6 @@ fn edges_on_host(bench: &Bench, n: u32, overlaps: bool, reads_back: bool) -> Res
     Ok(Outcome { timing: Timing { gpu_ms: median(times.split_off(1)), ..Timing::default() }, is_right })
 }
 
-fn pointwise(bench: &Bench, n: u32, fusion: bool) -> Result<Outcome> {
-    let stage = |(name, body)| {
-        Stage::pointwise(name, Pointwise::elements(format!("fn map(x: u32) -> u32 {{ return {body}; }}")))
-    };
-    let stages = [("scale", "3u * x"), ("shift", "x + 7u"), ("fold", "x ^ (x >> 9u)")].map(stage);
-    let words = bench.keep("words", || random_u32(1, n));
-    let expected = || {
-        words
-            .iter()
-            .map(|x| x.wrapping_mul(3).wrapping_add(7))
-            .flat_map(|x| (x ^ (x >> 9)).to_le_bytes())
-            .collect()
-    };
-    resident(
-        bench,
-        (stages, fusion),
-        (bytemuck::cast_slice(&words), Shape::vector(n).of(Element::U32)),
-        expected,
-        0,
-    )
-}
-
 fn operator(
     bench: &Bench,
     shape: Shape,
@@ -195,19 +157,59 @@ fn operator(
     resident(bench, ([Stage::filter("filter", filter)], true), (&bytes, shape.of(Element::U8)), expected, 1)
 }
 
-fn blur(bench: &Bench, n: u32) -> Result<Outcome> {
-    operator(bench, picture(n, 3), GaussianBlur::new(5), |image| {
-        reference::blur(image, &[1.0, 4.0, 6.0, 4.0, 1.0])
-    })
+/// With OpenCV's weights: binomial for a side of 5, and otherwise from its default sigma.
+fn blur(bench: &Bench, shape: Shape, side: u32) -> Result<Outcome> {
+    let (radius, sigma) = (f64::from(side / 2), 0.3 * (f64::from(side - 1) / 2.0 - 1.0) + 0.8);
+    let weights = match side {
+        5 => vec![1.0, 4.0, 6.0, 4.0, 1.0],
+        _ => (0..side).map(|k| (-0.5 * ((f64::from(k) - radius) / sigma).powi(2)).exp()).collect(),
+    };
+    // Those from a sigma are rounded to 256ths, as OpenCV's are, which can cost a second level.
+    let (bytes, stage) = (noise(bench, shape, 1), Stage::filter("blur", GaussianBlur::new(side)));
+    let expected = || reference::blur(&Image::of_bytes(shape, &bytes), &weights).bytes();
+    resident(bench, ([stage], true), (&bytes, shape.of(Element::U8)), expected, if side == 5 { 0 } else { 2 })
+}
+
+fn sobel(bench: &Bench, n: u32) -> Result<Outcome> {
+    operator(bench, picture(n, 1), Sobel::new(), |image| reference::sobel(image, Element::U8))
 }
 
 /// To two thirds of each side.
-fn resize(bench: &Bench, n: u32) -> Result<Outcome> {
+fn resize(bench: &Bench, n: u32, is_bilinear: bool) -> Result<Outcome> {
     let shape = picture(n, 3);
     let (width, height) = (shape.width * 2 / 3, shape.height * 2 / 3);
-    operator(bench, shape, Resize::bilinear(width, height), |image| {
-        reference::resize(image, width, height, true)
-    })
+    let filter = if is_bilinear { Resize::bilinear(width, height) } else { Resize::nearest(width, height) };
+    let outcome =
+        operator(bench, shape, filter, |image| reference::resize(image, width, height, is_bilinear));
+    if !is_bilinear {
+        // It needs only the lines that it keeps.
+        bench.floor(3 * u64::from(shape.width + width) * u64::from(height));
+    }
+    outcome
+}
+
+fn gray(bench: &Bench, shape: Shape) -> Result<Outcome> {
+    let filter = ConvertColor::new(Color::Rgb, Color::Gray);
+    operator(bench, shape, filter, |image| reference::convert(image, Color::Rgb, Color::Gray))
+}
+
+fn threshold(bench: &Bench, n: u32) -> Result<Outcome> {
+    let twin = |image: &Image| reference::threshold(image, LEVEL.into(), [0.0, 255.0], Element::U8);
+    let (shape, stage) = (picture(n, 1), Stage::filter_with("threshold", |_| Ok(Threshold::new(LEVEL))));
+    let bytes = noise(bench, shape, 1);
+    resident(
+        bench,
+        ([stage], true),
+        (&bytes, shape.of(Element::U8)),
+        || twin(&Image::of_bytes(shape, &bytes)).bytes(),
+        0,
+    )
+}
+
+/// By a power of two, so that the floats are exact.
+fn normalize(bench: &Bench, n: u32) -> Result<Outcome> {
+    let twin = |image: &Image| reference::normalize(image, 1.0 / 256.0, &[0.0; 3], &[1.0; 3]);
+    operator(bench, picture(n, 3), Normalize::new().scale(1.0 / 256.0), twin)
 }
 
 fn nv12(bench: &Bench, n: u32) -> Result<Outcome> {

@@ -5,6 +5,7 @@ mod bvh;
 mod field;
 mod graphs;
 mod image;
+mod pipeline;
 mod runtime;
 mod scene;
 mod select;
@@ -24,6 +25,7 @@ pub fn cases() -> Vec<&'static Case> {
         runtime::CASES,
         bvh::CASES,
         image::CASES,
+        pipeline::CASES,
         table::CASES,
         field::CASES,
         scene::CASES,

@@ -112,7 +112,8 @@ impl<'frames> Copier<'_, 'frames> {
         let threads = (len / BYTES_PER_THREAD).clamp(1, self.threads);
         let joins = joins || threads == 1;
         let (report, reports) = channel();
-        let job = Arc::new(Job { from: from.clone(), to: buffer.0.clone(), len, next_share: 0.into(), report });
+        let job =
+            Arc::new(Job { from: from.clone(), to: buffer.0.clone(), len, next_share: 0.into(), report });
         let helpers = (0..threads - usize::from(joins))
             .filter(|&lane| self.lane(lane).is_some_and(|lane| lane.send(job.clone()).is_ok()))
             .count();

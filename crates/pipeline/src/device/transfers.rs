@@ -148,7 +148,10 @@ impl Transfers {
             let index: Option<_> = Option::from(self.gpu.queue().submit([commands]));
             for upload in &batch.uploads {
                 let callback = callback();
-                upload.buffer.0.map_async(wgpu::MapMode::Write, .., move |result| callback.mapped(result.is_ok()));
+                upload
+                    .buffer
+                    .0
+                    .map_async(wgpu::MapMode::Write, .., move |result| callback.mapped(result.is_ok()));
             }
             let callback = callback();
             self.gpu.queue().on_submitted_work_done(move || drop(callback));

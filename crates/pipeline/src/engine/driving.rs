@@ -85,7 +85,12 @@ impl Pipeline {
     }
 
     /// `staged` has the copies that have started already, by input.
-    fn send_now<'a>(&mut self, frame: &Frame<'a>, staged: Vec<Option<Staged>>, copier: &mut Copier<'_, 'a>) -> Result<FrameId> {
+    fn send_now<'a>(
+        &mut self,
+        frame: &Frame<'a>,
+        staged: Vec<Option<Staged>>,
+        copier: &mut Copier<'_, 'a>,
+    ) -> Result<FrameId> {
         let ((mut flight, inputs), stream) = (self.check(frame)?, frame.stream);
         self.check_lead(stream)?;
         let is_full = !self.can_start(stream)
@@ -94,7 +99,9 @@ impl Pipeline {
             return Err(Error::Full { stream });
         }
         let mut staged = staged.into_iter();
-        inputs.iter().try_for_each(|input| self.take_in(&mut flight, input, staged.next().flatten(), copier))?;
+        inputs
+            .iter()
+            .try_for_each(|input| self.take_in(&mut flight, input, staged.next().flatten(), copier))?;
         let oldest = self
             .streams
             .get_mut(&stream)

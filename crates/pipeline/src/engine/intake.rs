@@ -105,13 +105,18 @@ impl Pipeline {
         copier: &mut Copier<'_, 'a>,
     ) -> Result<Vec<Option<Staged>>> {
         let (flight, inputs) = self.check(frame)?;
-        let stage = |input: Checked<'_, 'a>| match (&flight.topology.slots[input.slot], input.source, input.layout) {
-            (slot, Source::Bytes(bytes, _), Some((ty, pitch))) if slot.is_for_gpu => {
-                let span = ty.span_bytes(pitch)?;
-                Ok(Some(copier.start(bytes, span as usize, self.transfers.pool.upload(&slot.name, span)?)))
-            }
-            _ => Ok(None),
-        };
+        let stage =
+            |input: Checked<'_, 'a>| match (&flight.topology.slots[input.slot], input.source, input.layout) {
+                (slot, Source::Bytes(bytes, _), Some((ty, pitch))) if slot.is_for_gpu => {
+                    let span = ty.span_bytes(pitch)?;
+                    Ok(Some(copier.start(
+                        bytes,
+                        span as usize,
+                        self.transfers.pool.upload(&slot.name, span)?,
+                    )))
+                }
+                _ => Ok(None),
+            };
         inputs.into_iter().map(stage).collect()
     }
 
@@ -154,7 +159,10 @@ impl Pipeline {
             Source::Fill(fill, _) => {
                 let to = pool.upload(&slot.name, span)?;
                 let view = to.0.get_mapped_range_mut(..);
-                fill(view.map_err(|error| Error::invalid(&slot.name, error.to_string()))?.slice(..span as usize));
+                fill(
+                    view.map_err(|error| Error::invalid(&slot.name, error.to_string()))?
+                        .slice(..span as usize),
+                );
                 tensor.device = Some(self.transfers.upload(&slot.name, Staged::filled(to), pitch)?);
             }
             _ => tensor.device = resident(input, &slot.name, &pool, self.transfers.encoder())?,
@@ -171,8 +179,10 @@ impl Pipeline {
                 (Some(host), None) if slot.is_for_gpu => {
                     let (from, len) = (Bytes::Borrowed(host.bytes), host.bytes.len());
                     let to = self.transfers.pool.upload(&slot.name, len as u32)?;
-                    let staged = Copier::scoped(self.settings.copy_threads, |copier| copier.copy(&from, len, to));
-                    tensor.device = Some(self.transfers.upload(&slot.name, staged, tensor.ty.line_bytes())?);
+                    let staged =
+                        Copier::scoped(self.settings.copy_threads, |copier| copier.copy(&from, len, to));
+                    tensor.device =
+                        Some(self.transfers.upload(&slot.name, staged, tensor.ty.line_bytes())?);
                 }
                 (None, Some(resident)) if slot.is_for_host => {
                     self.transfers.read(&slot.name, flight.place(index), resident, tensor.ty)?;
