@@ -149,6 +149,9 @@ fn {{ name }}{{ suffix }}(first: vec2u) -> vec2u {
                 pair = later;
                 continue;
             }
+            {% else %}
+            // Only a cycle goes this deep, as in a tree that was never built.
+            if depth == {{ size }} { break; }
             {% endif %}
             stack[depth] = later;
             depth++;
@@ -199,6 +202,8 @@ fn {{ name }}(reach: f32) {
             let to_right = {{ distance }}(right);
             let goes_left = (to_right < 0.0) | ((to_left >= 0.0) & (to_left <= to_right));
             if bvh_is_within(select(to_left, to_right, goes_left), limit) {
+                // Only a cycle goes this deep, as in a tree that was never built.
+                if depth == BVH_MAX_DEPTH { return; }
                 {{ name }}_stack[depth] = select(pair.x, pair.y, goes_left);
                 depth++;
             }

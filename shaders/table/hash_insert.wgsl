@@ -1,6 +1,6 @@
 // Gives each distinct key a slot that names its lowest row.
 //
-// Needs:    `slots` EMPTY and `state` zeroed; at least twice `capacity` slots, or twice the rows.
+// Needs:    `slots` EMPTY and `state` (0, 0, 0, 1); at least twice `capacity` slots, or twice the rows.
 // Progress: no thread waits. While the keys fit, the table is at most half full. Once they do not,
 //           a row gives up after `crowded_probes` buckets, and lookups go no further either.
 // Sharing:  a claimed slot keeps its key, so all rows of a key pass the same slots and meet in one.

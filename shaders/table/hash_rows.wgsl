@@ -6,11 +6,11 @@
 
 const INVALID = 0xFFFFFFFFu;
 
-// `state` is that of `table/hash_insert.wgsl`.
-fn is_incomplete(state: vec4u, capacity: u32) -> bool { return state.x > capacity || state.y != 0u; }
+// `state` is that of `table/hash_insert.wgsl`. Its last word is 0 in a table that was never built, which has no empty slot to end a search.
+fn is_incomplete(state: vec4u, capacity: u32) -> bool { return state.x > capacity || state.y != 0u || state.w == 0u; }
 
 fn probe_limit(state: vec4u, capacity: u32, max_probes: u32, crowded_probes: u32) -> u32 {
-    return select(max_probes, min(max_probes, crowded_probes), state.x > capacity);
+    return select(max_probes, min(max_probes, crowded_probes), state.x > capacity) * state.w;
 }
 
 fn is_found(found: u32) -> bool { return found != INVALID; }

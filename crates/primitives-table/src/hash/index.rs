@@ -149,7 +149,7 @@ impl<K: Row> Contributor for HashIndex<K> {
         let validity =
             self.validity.map(|validity| own_copy(graph, "validity", validity, len)).transpose()?;
         let (buckets, state) = (graph.transient("buckets", geometry.buckets)?, graph.transient("state", 1)?);
-        let (buckets, state) = (graph.fill(buckets, [INVALID; 4])?, graph.fill(state, [0u32; 4])?);
+        let (buckets, state) = (graph.fill(buckets, [INVALID; 4])?, graph.fill(state, [0u32, 0, 0, 1])?);
         let slots = graph.view::<u32, _>(buckets, Layout::new(4 * geometry.buckets))?;
         let counters = graph.view::<u32, _>(state, Layout::new(4))?;
 

@@ -4,6 +4,7 @@ mod garbage;
 mod known;
 mod large;
 mod races;
+mod unbuilt;
 
 use gpu_primitives::{Builder, Map, Plan, Result, Row, Rows};
 use gpu_testkit::{Device, devices, fastest};
