@@ -13,31 +13,49 @@
 {% include "bvh/crossing.wgsl" %}
 {{ table("shape", "vec3u") }}
 {{ param("is_source_order", "u32") }}
+{% set PAIRS = SUBGROUPS and option("HAS_HALVES", [false] if ACROSS else [true, false]) %}
 {{ table("nodes", 8) }}
+// With HAS_HALVES, the same memory.
+{{ table("halves", "vec4u") }}
 
-fn store_node(index: u32, bounds: Bounds, children: vec2u) {
+// A node's row, and its children.
+struct Place { index: u32, children: vec2u }
+
+// With PAIRS, whether this thread is the later of its pair.
+var<private> is_second: bool;
+
+// It stores nothing at INVALID. With PAIRS, it needs uniform control flow.
+fn store_node(place: Place, bounds: Bounds) {
     let a = bounds.first;
-    store_nodes(index, array(
-        from_ordered(a.x), from_ordered(a.y), from_ordered(a.z), children.x,
-        from_ordered(~a.w), from_ordered(~bounds.second.x), from_ordered(~bounds.second.y), children.y,
-    ));
+    let low = vec4u(from_ordered(a.x), from_ordered(a.y), from_ordered(a.z), place.children.x);
+    let high = vec4u(from_ordered(~a.w), from_ordered(~bounds.second.x), from_ordered(~bounds.second.y), place.children.y);
+    {% if PAIRS %}
+    // Two threads store each node together, so that one instruction fills its 32-byte sector. On an H200,
+    // storing 2^25 nodes takes 0.31 ms that way, and 0.58 in halves.
+    let given = subgroupShuffleXor(select(high, low, is_second), 1u);
+    let other = subgroupShuffleXor(place.index, 1u);
+    store_halves(2u * select(place.index, other, is_second) + u32(is_second), select(low, given, is_second));
+    store_halves(2u * select(other, place.index, is_second) + u32(is_second), select(given, high, is_second));
+    {% else %}
+    store_nodes(place.index, array(low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w));
+    {% endif %}
 }
 
 fn far_end(segment: Segment, shape: vec3u) -> u32 {
     return segment.first_slot + min(shape.y, segment.slots - 1u);
 }
 
-fn store_inner_node(segment: Segment, slot: u32, shape: vec3u, bounds: Bounds) {
+fn inner_node(segment: Segment, slot: u32, shape: vec3u) -> Place {
     var index = slot - segment.first_slot;
     let ends = vec2u(min(index, shape.y), max(index, shape.y));
     let halves = shape.z + vec2u(0u, 1u);
     var children = halves + select(vec2u(), vec2u(segment.slots - 1u), halves == ends);
-    if index + 1u == segment.slots { return; }
+    let is_last = index + 1u == segment.slots;
     if is_source_order() != 0u {
         index = ((segment.slots + ends.x) >> firstTrailingBit(ends.y - ends.x + 1u)) - 1u;
         children = 2u * index + vec2u(1u, 2u);
     }
-    store_node(segment.first_node + index, bounds, children);
+    return Place(select(segment.first_node + index, INVALID, is_last), children);
 }
 
 {% if ACROSS %}
@@ -48,7 +66,7 @@ fn finish_across(slot: u32) {
     let width = pyramid_width();
     let parts = unite(load_unions(2u * width + slot), load_unions(2u * width + end));
     let between = unite_unions(width + min(slot, end) / TILE + 1u, width + max(slot, end) / TILE);
-    store_inner_node(segment, slot, shape, unite(parts, between));
+    store_node(inner_node(segment, slot, shape), unite(parts, between));
 }
 {% else %}
 fn leaf_bounds(box: Source) -> Bounds {
@@ -62,21 +80,24 @@ fn each_slot(first: u32, thread: u32) {
     let segment = load_segments(owner_of(slot));
     let shape = load_shape(slot);
     let own = leaf_bounds(source_box(segment, shape.x));
-    if slot < end_row() {
-        store_node(segment.first_node + segment.slots - 1u + slot - segment.first_slot, own, vec2u(INVALID));
-    }
+    let is_slot = slot < end_row();
+    {% if PAIRS %}
+    is_second = thread > subgroupShuffleXor(thread, 1u);
+    {% endif %}
+    let leaf = segment.first_node + segment.slots - 1u + slot - segment.first_slot;
+    store_node(Place(select(INVALID, leaf, is_slot), vec2u(INVALID)), own);
     build_heap(thread, own);
     if thread == 0u { store_unions(pyramid_width() + first / TILE, load_heap(1u)); }
-    if slot < end_row() {
-        let end = far_end(segment, shape);
-        let inside = clamp(end, first, first + TILE - 1u) - first;
-        let bounds = unite_threads(min(thread, inside), max(thread, inside));
-        if first + inside == end {
-            store_inner_node(segment, slot, shape, bounds);
-        } else {
-            store_unions(2u * pyramid_width() + slot, bounds);
-            leave_for_later(slot);
-        }
+
+    let end = far_end(segment, shape);
+    let inside = clamp(end, first, first + TILE - 1u) - first;
+    let stays = first + inside == end;
+    let bounds = unite_threads(min(thread, inside), max(thread, inside));
+    let inner = inner_node(segment, slot, shape);
+    store_node(Place(select(INVALID, inner.index, is_slot & stays), inner.children), bounds);
+    if is_slot & !stays {
+        store_unions(2u * pyramid_width() + slot, bounds);
+        leave_for_later(slot);
     }
 }
 {% endif %}

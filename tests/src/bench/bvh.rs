@@ -27,9 +27,10 @@ const CHECKED: usize = 32;
 pub(super) const CASES: &[Case] = &[
     Case { op: "bvh_build", log2_sizes: BOTH, run: |bench, n| build(bench, || Ok(uniform(1, n))) },
     Case { op: "bvh_build_clustered", log2_sizes: &[20], run: |bench, n| build(bench, || Ok(clustered(n))) },
-    Case { op: "bvh_build_mesh", log2_sizes: &[20], run: |bench, n| build(bench, || instanced(n)) },
+    Case { op: "bvh_build_mesh", log2_sizes: BOTH, run: |bench, n| build(bench, || instanced(n)) },
     Case { op: "bvh_build_segmented", log2_sizes: &[20], run: build_segmented },
-    Case { op: "bvh_refit", log2_sizes: BOTH, run: refit },
+    Case { op: "bvh_refit", log2_sizes: BOTH, run: |bench, n| refit(bench, uniform(1, n)) },
+    Case { op: "bvh_refit_mesh", log2_sizes: BOTH, run: |bench, n| refit(bench, instanced(n)?) },
     Case { op: "bvh_query_count", log2_sizes: &[20], run: |bench, n| query(bench, n, false, false) },
     Case { op: "bvh_query_count_outlier", log2_sizes: &[20], run: |bench, n| query(bench, n, true, false) },
     Case { op: "bvh_query_list", log2_sizes: &[20], run: |bench, n| query(bench, n, false, true) },
@@ -110,15 +111,14 @@ fn measure_tree(bench: &Bench, mut graph: Graph, tree: BvhTree<3>, boxes: &[Boun
 /// A tree that another graph has built, and its boxes.
 fn prebuilt(
     bench: &Bench,
-    graph: &mut Builder,
     n: u32,
     make: impl FnOnce() -> Vec<Bounds>,
-) -> Result<(BvhTree<3>, Rc<Vec<Bounds>>)> {
+) -> Result<(BvhBuffers<3>, Rc<Vec<Bounds>>)> {
     let (kept, mut setup) = (BvhBuffers::new(&bench.gpu, "tree", n, BvhTopology::Spatial)?, bench.graph());
     let (tree, boxes) = (kept.import(&mut setup, "tree")?, Boxes::new(bench, &mut setup, "boxes", make)?);
     setup.add(Bvh::new(boxes.minima, boxes.maxima).output(tree))?;
     setup.compile()?.submit(&())?;
-    Ok((kept.import(graph, "tree")?, boxes.host))
+    Ok((kept, boxes.host))
 }
 
 fn build(bench: &Bench, make: impl FnOnce() -> Result<Vec<Bounds>>) -> Result<Outcome> {
@@ -148,15 +148,44 @@ fn build_segmented(bench: &Bench, n: u32) -> Result<Outcome> {
     })
 }
 
-/// Every box has moved a little.
-fn refit(bench: &Bench, n: u32) -> Result<Outcome> {
+/// Fetches each leaf's box, and writes two nodes for it. Two threads share a box, so every store is whole sectors.
+const BARE_REFIT: &str = r#"
+    {{ table("ids", "u32") }}
+    {{ table("corners", "vec3u") }}
+    {{ rows("leaves", "vec4u") }}
+    {{ rows("parents", "vec4u") }}
+    fn each_row(row: u32) {
+        let corner = vec4u(load_corners(2u * load_ids(row / 2u) + row % 2u), row);
+        store_leaves(row, corner);
+        store_parents(row, corner);
+    }
+    {% include "lib/each_row.wgsl" %}
+"#;
+
+fn bare_refit(bench: &Bench, kept: &BvhBuffers<3>, n: u32) -> Result<()> {
     let mut graph = bench.graph();
-    let (tree, before) = prebuilt(bench, &mut graph, n, || uniform(1, n))?;
+    let (ids, corners) =
+        (kept.import(&mut graph, "tree")?.ids, bench.gpu.zeroed::<[u32; 3]>("corners", 2 * n)?);
+    let corners = graph.import::<[u32; 3]>("corners", &corners)?;
+    let (leaves, parents) =
+        (graph.transient::<[u32; 4]>("leaves", 2 * n)?, graph.transient::<[u32; 4]>("parents", 2 * n)?);
+    let kernel = graph.kernel("bare", BARE_REFIT).bind("ids", ids).bind("corners", corners);
+    kernel.bind("leaves", leaves).bind("parents", parents).dispatch()?;
+    graph.export(leaves)?;
+    graph.export(parents)?;
+    bench.bare(graph)
+}
+
+/// Every box has moved a little.
+fn refit(bench: &Bench, boxes: Vec<Bounds>) -> Result<Outcome> {
+    let (mut graph, n) = (bench.graph(), boxes.len() as u32);
+    let (kept, before) = prebuilt(bench, n, || boxes)?;
+    let tree = kept.import(&mut graph, "tree")?;
     let nudged =
         |(row, bounds): (u32, &Bounds)| bounds.map(|corner| corner.map(|x| x + (row % 7) as f32 * 1e-3));
     let moved = Boxes::new(bench, &mut graph, "moved", || (0..).zip(before.iter()).map(nudged).collect())?;
     graph.add(BvhRefit::new(tree, moved.minima, moved.maxima))?;
-    bench.floor((24 + TREE_BYTES) * u64::from(n));
+    bare_refit(bench, &kept, n)?;
     measure_tree(bench, graph, tree, &moved.host)
 }
 
@@ -173,13 +202,14 @@ fn checked<T: 'static>(
 /// `n` boxes in random order against a tree of `n`, one of which may be a billion scenes away.
 fn query(bench: &Bench, n: u32, has_outlier: bool, is_list: bool) -> Result<Outcome> {
     let mut graph = bench.graph();
-    let (tree, leaves) = prebuilt(bench, &mut graph, n, || {
+    let (kept, leaves) = prebuilt(bench, n, || {
         let mut boxes = uniform(1, n);
         if has_outlier {
             boxes[0] = cube(Vec3::splat(1e9), 1e3);
         }
         boxes
     })?;
+    let tree = kept.import(&mut graph, "tree")?;
     let queries = Boxes::new(bench, &mut graph, "queries", || uniform(2, n))?;
     let found =
         graph.add(BvhQuery::boxes(tree, queries.minima, queries.maxima).capacity(n.saturating_mul(10)))?;
@@ -209,8 +239,8 @@ fn query(bench: &Bench, n: u32, has_outlier: bool, is_list: bool) -> Result<Outc
 /// Rays in all directions, or the 8 nearest neighbours, from `n` random points among `n` sparse cubes.
 fn nearest(bench: &Bench, n: u32, is_ray: bool) -> Result<Outcome> {
     let (mut graph, side) = (bench.graph(), 0.25 / (n as f32).cbrt());
-    let (tree, leaves) =
-        prebuilt(bench, &mut graph, n, || (0..n).map(|row| cube(point(1, row), side)).collect())?;
+    let (kept, leaves) = prebuilt(bench, n, || (0..n).map(|row| cube(point(1, row), side)).collect())?;
+    let tree = kept.import(&mut graph, "tree")?;
     let ray = |row| [point(2, row).into(), (point(3, row) - 0.5).into()];
     let Boxes { minima: origins, maxima: directions, host } =
         Boxes::new(bench, &mut graph, "rays", || (0..n).map(ray).collect())?;

@@ -1,7 +1,7 @@
 //! The kernels that build any number of trees. One tree is a forest of one segment.
 
 use bytemuck::{Pod, Zeroable};
-use gpu_core_exec::{Builder, Kernel, Len, Param, Result, Row, Rows, Shader};
+use gpu_core_exec::{Builder, Kernel, Layout, Len, Param, Result, Row, Rows, Shader};
 
 use super::{BvhNode, BvhTopology};
 use crate::Sort;
@@ -43,6 +43,14 @@ pub(super) fn widened<const D: usize>(graph: &mut Builder, vectors: Rows<[f32; D
 pub(super) fn repeated<T: Row>(graph: &mut Builder, value: T, len: u32) -> Result<Rows> {
     let value = graph.literal(value);
     graph.constant(value, len).map(Rows::erase)
+}
+
+/// Two rows for each of `nodes`, if those lie end to end in one buffer.
+fn halves(graph: &mut Builder, nodes: Rows<BvhNode>) -> Option<Rows<[u32; 4]>> {
+    let len = nodes.capacity().checked_mul(2)?;
+    // Rows with gaps between them span more words than they hold.
+    let has_gaps = graph.view::<u32, _>(nodes, Layout::new(len.checked_mul(4)? + 1)).is_ok();
+    graph.view(nodes, Layout::new(len)).ok().filter(|_| !has_gaps)
 }
 
 /// Boxes, and the trees to put them in.
@@ -181,6 +189,7 @@ impl Forest {
         let width = tiles.next_power_of_two();
         let unions = graph.transient::<[u32; 6]>("unions", 2 * width + self.slots)?;
         let crossing = self.crossing(graph)?;
+        let halves = halves(graph, nodes);
         let fit = |graph: &mut Builder, is_across: bool| {
             self.tiled_kernel(graph, ["fit tiles", "fit across tiles"], "bvh/fit.wgsl", crossing, is_across)
                 .bind("boxes", self.boxes)
@@ -188,7 +197,9 @@ impl Forest {
                 .bind("is_source_order", u32::from(topology == BvhTopology::SourceOrder))
                 .bind("unions", unions)
                 .bind("pyramid_width", width)
+                .define("HAS_HALVES", halves.is_some() && !is_across)
                 .bind("nodes", nodes)
+                .bind("halves", halves)
                 .dispatch()
         };
         fit(graph, false)?;
