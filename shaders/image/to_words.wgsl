@@ -1,20 +1,34 @@
 // The word of a row number in lines of bytes with any pitch, from quads. Padding keeps the bytes of `old`.
 {% set WORDS = option("WORDS", [1, 12]) %}
-{% set PARTS = 1 if option("ALIGNED", [true, false]) else 4 %}
+{% set ALIGNED = option("ALIGNED", [true, false]) %}
 {{ window("source", WORDS) }}
 
+// The word that has `byte` of the line whose first quad is `start`.
+fn word_at(start: u32, byte: u32) -> u32 {
+    var quad = load_source(start + byte / {{ 4 * WORDS }}u);
+    return quad{% if WORDS > 1 %}[byte / 4u % {{ WORDS }}u]{% endif %};
+}
+
 fn map(row: u32, old: u32, line_quads: u32, line_bytes: u32, pitch: u32, lines: u32) -> u32 {
-    var result = old;
-    {% for part in range(PARTS) %}
-    {
-        let line = (4u * row + {{ part }}u) / pitch;
-        let byte = (4u * row + {{ part }}u) % pitch;
-        var quad = load_source(line * line_quads + byte / {{ 4 * WORDS }}u);
-        let word = quad{% if WORDS > 1 %}[byte / 4u % {{ WORDS }}u]{% endif %};
-        if byte < line_bytes && line < lines {
-            result = {% if PARTS == 1 %}word{% else %}insertBits(result, word >> (byte % 4u * 8u), {{ 8 * part }}u, 8u){% endif %};
+    var line = 4u * row / pitch;
+    var byte = 4u * row % pitch;
+    let first = word_at(line * line_quads, byte);
+    {% if ALIGNED %}
+    return select(old, first, byte < line_bytes);
+    {% else %}
+    // A shift by 32 would be a shift by 0, so it takes two steps.
+    let shift = byte % 4u * 8u;
+    var result = (first >> shift) | ((word_at(line * line_quads, byte + 3u) << 1u) << (31u - shift));
+    if byte + 4u > line_bytes {
+        result = old;
+        for (var part = 0u; part < 4u; part++) {
+            if byte < line_bytes && line < lines {
+                result = insertBits(result, word_at(line * line_quads, byte) >> (byte % 4u * 8u), 8u * part, 8u);
+            }
+            byte = select(byte + 1u, 0u, byte + 1u == pitch);
+            line += u32(byte == 0u);
         }
     }
-    {% endfor %}
     return result;
+    {% endif %}
 }

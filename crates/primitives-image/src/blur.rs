@@ -110,16 +110,16 @@ impl Filter for GaussianBlur {
     }
 }
 
-/// Blurs across and then down, through memory.
+/// Blurs down and then across, through memory.
 fn wide(graph: &mut Builder, half: &[u32], image: Tensor, output: Rows) -> Result<()> {
     let (ty, radius) = (image.ty(), half.len() as u32 - 1);
-    let taps: Vec<_> = half.iter().chain(half.iter().rev().skip(1)).map(|&tap| [tap]).collect();
-    let taps = graph.upload("taps", &taps)?.erase();
+    let outwards: Vec<_> = half.iter().rev().map(|&tap| [tap]).collect();
+    let taps = graph.upload("taps", &outwards)?.erase();
     // Each pixel is loaded many times, so it is not left lazy.
     let source = image.stored(graph)?.quads(graph)?;
-    let sums = pass(graph, ty, taps).label("across").bind("source", lines_around(source, ty, 0)).store()?;
     let down = pass(graph, ty, taps).label("down").define("DOWN", true);
-    down.bind("source", lines_around(sums, ty, radius)).store_in(output).map(drop)
+    let sums = down.bind("source", lines_around(source, ty, radius)).store()?;
+    pass(graph, ty, taps).label("across").bind("source", lines_around(sums, ty, 0)).store_in(output).map(drop)
 }
 
 fn pass(graph: &mut Builder, ty: TensorType, taps: Rows) -> Map<'_, crate::Any> {

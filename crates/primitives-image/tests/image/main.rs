@@ -174,9 +174,12 @@ fn sobel_matches_the_reference() {
 
 #[test]
 fn resize_matches_the_reference() {
-    for (element, channels, is_bilinear, tolerance) in
-        [(Element::U8, 3, true, 1.0), (Element::F32, 1, true, 1e-5), (Element::F32, 4, false, 0.0)]
-    {
+    for (element, channels, is_bilinear, tolerance) in [
+        (Element::U8, 3, true, 1.0),
+        (Element::U8, 2, false, 0.0),
+        (Element::F32, 1, true, 1e-5),
+        (Element::F32, 4, false, 0.0),
+    ] {
         let run = |device, shape, width, height| {
             let input = random(shape, element);
             let resize = if is_bilinear { Resize::bilinear } else { Resize::nearest }(width, height);
