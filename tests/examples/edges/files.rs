@@ -14,6 +14,9 @@ mod detector;
 
 /// Each file to read with the file to write: `input` and `output`, or a folder's images and their places in `output`.
 pub fn list(input: &Path, output: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let is_same =
+        input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output));
+    ensure!(!is_same, "the results would replace the images; choose another output");
     if !input.is_dir() {
         return Ok(vec![(input.into(), output.into())]);
     }
@@ -27,10 +30,6 @@ pub fn list(input: &Path, output: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
     ensure!(!paths.is_empty(), "{} has no PNG or JPEG files", input.display());
     std::fs::create_dir_all(output)
         .with_context(|| format!("cannot create the folder {}", output.display()))?;
-    ensure!(
-        input.canonicalize()? != output.canonicalize()?,
-        "the results would replace the images; choose another folder"
-    );
     // `a.jpg` gives `a.png`, unless that is another file's name or result. Then it gives `a.jpg.png`.
     let mut taken: HashSet<_> = paths.iter().cloned().collect();
     let place = |path: PathBuf| {

@@ -59,6 +59,7 @@ fn edges_converts_a_folder_of_any_images_and_reports_the_bad_ones() {
     written.sort();
     assert_eq!(written, ["a.jpg.png", "a.png", "deep.png"]);
     assert!(files::list(&input, &input).is_err());
+    assert!(files::list(&input.join("a.png"), &input.join("a.png")).is_err());
 }
 
 #[test]
