@@ -31,7 +31,8 @@ pub struct Settings {
     pub match_window: u64,
     /// The most idle memory that is kept for later frames' uploads, results and intermediates. 1 GiB by default.
     pub staging_bytes: u64,
-    /// The threads that share the copy of a large frame, the caller's included. By default half the cores, up to 4.
+    /// The threads that share the copy of a large frame, the caller's included except in
+    /// [`Pipeline::run`](crate::Pipeline::run). By default half the cores, up to 4.
     pub copy_threads: usize,
     /// The input shapes whose compiled graphs are kept, for each run of GPU stages. At least 1; 8 by default.
     pub cached_shapes: usize,
