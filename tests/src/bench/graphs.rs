@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gpu_primitives::{
     Format, Graph, Options, Rows, Usage,
     core_graph::{self, Node, NodeKind, Storage},
@@ -11,26 +11,47 @@ use gpu_primitives::{
 use gpu_testkit::bench::{Bench, Case, Outcome, Timing, median};
 
 pub(super) const CASES: &[Case] = &[
-    Case { op: "chain_declare", log2_sizes: &[10], run: |bench, n| on_cpu(|| Ok(()), |()| chain(bench, n)) },
+    Case {
+        op: "chain_declare",
+        log2_sizes: &[10],
+        run: |bench, n| on_cpu(bench, || Ok(()), |()| chain(bench, n)),
+    },
     Case {
         op: "chain_compile",
         log2_sizes: &[10],
-        run: |bench, n| on_cpu(|| chain(bench, n), |(graph, _)| Ok(graph.compile()?)),
+        run: |bench, n| on_cpu(bench, || chain(bench, n), |(graph, _)| Ok(graph.compile()?)),
     },
-    Case { op: "chunks_declare", log2_sizes: &[14], run: |bench, n| on_cpu(|| chunks(bench, n), rewrite) },
+    Case {
+        op: "chunks_declare",
+        log2_sizes: &[14],
+        run: |bench, n| on_cpu(bench, || chunks(bench, n), rewrite),
+    },
     Case { op: "chain_encode", log2_sizes: &[10], run: encode },
     Case { op: "chain_encode_by_hand", log2_sizes: &[10], run: encode_by_hand },
     Case {
         op: "schedule",
         log2_sizes: &[17],
-        run: |_, n| on_cpu(|| tangle(n), |graph| Ok(graph.schedule(Options::default())?)),
+        run: |bench, n| on_cpu(bench, || tangle(n), |graph| Ok(graph.schedule(Options::default())?)),
     },
 ];
 
 const ROWS: u32 = 256;
 
+/// Each node takes host memory, so sizes that suit rows are refused.
+fn check_nodes(n: u32, most: u32) -> Result<()> {
+    ensure!(n <= most, "n counts nodes here, and may be at most {most}");
+    Ok(())
+}
+
 /// Times `run`, but not making its input or dropping its result.
-fn on_cpu<I, O>(prepare: impl Fn() -> Result<I>, run: impl Fn(I) -> Result<O>) -> Result<Outcome> {
+fn on_cpu<I, O>(
+    bench: &Bench,
+    prepare: impl Fn() -> Result<I>,
+    run: impl Fn(I) -> Result<O>,
+) -> Result<Outcome> {
+    if bench.is_dry_run() {
+        return Ok(Outcome { timing: Timing::default(), is_right: true });
+    }
     let sample = |_| {
         let (input, start) = (prepare()?, Instant::now());
         run(input).map(|_output| start.elapsed().as_secs_f64() * 1e6)
@@ -41,6 +62,7 @@ fn on_cpu<I, O>(prepare: impl Fn() -> Result<I>, run: impl Fn(I) -> Result<O>) -
 
 /// Each node adds 1 to the last one's transient.
 fn chain(bench: &Bench, n: u32) -> Result<(Graph, Rows<u32>)> {
+    check_nodes(n, 1 << 14)?;
     let mut graph = bench.graph();
     let mut rows = graph.upload("zeros", &[0u32; ROWS as usize])?;
     for _ in 0..n {
@@ -52,6 +74,7 @@ fn chain(bench: &Bench, n: u32) -> Result<(Graph, Rows<u32>)> {
 
 /// A graph with `n` chunks of one row each, half of them in buffers of their own, and a lazy reader of others there.
 fn chunks(bench: &Bench, n: u32) -> Result<(Graph, [Rows<u32>; 2])> {
+    check_nodes(n, 1 << 18)?;
     let mut graph = bench.graph();
     let shared = graph.input::<u32>("shared", 2 * n)?;
     let (mut read, mut written) = (Vec::new(), Vec::new());
@@ -82,6 +105,7 @@ fn encode_by_hand(bench: &Bench, n: u32) -> Result<Outcome> {
         @group(0) @binding(1) var<storage, read_write> output: array<u32>;
         @compute @workgroup_size(256)
         fn main(@builtin(global_invocation_id) id: vec3u) { output[id.x] = input[id.x] + 1; }";
+    check_nodes(n, 1 << 14)?;
     if bench.is_dry_run() {
         return encode(bench, n);
     }
@@ -131,6 +155,7 @@ fn encode_by_hand(bench: &Bench, n: u32) -> Result<Outcome> {
 
 /// Each node reads the last one's transient and a random earlier one, and writes its own part of a shared result.
 fn tangle(n: u32) -> Result<core_graph::Graph> {
+    check_nodes(n, 1 << 20)?;
     let mut graph = core_graph::Graph::new();
     let mut buffer = |storage, len: u32| {
         let buffer = graph.add_buffer("buffer", storage, 4 * u64::from(len))?;

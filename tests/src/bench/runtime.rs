@@ -51,6 +51,7 @@ fn budgeted_sort(bench: &Bench, n: u32) -> Result<Outcome> {
         let output = graph.sliced(slice_rows, |graph| exported_sort(graph, input))?;
         anyhow::Ok((graph, output))
     };
+    bench.floor(16 * u64::from(n));
     // Each slice ends with part of the GPU idle. At 2^27 on an H200, 4, 8 and 16 cost 1.17, 1.33 and 1.69 times one.
     let (graph, output) = declare(n.div_ceil(bench.gpu.tuning("slices", 4).max(1)))?;
     if bench.is_dry_run() {
@@ -104,6 +105,7 @@ fn budgeted_sort(bench: &Bench, n: u32) -> Result<Outcome> {
 /// Ten chains that each map and scan `n` rows four times. In sequence, each is ordered after the one before.
 fn chains(bench: &Bench, n: u32, is_in_sequence: bool) -> Result<Outcome> {
     let (mut graph, mut before, mut checks) = (bench.graph(), Nodes::default(), Vec::new());
+    bench.floor(10 * 8 * u64::from(n));
     for chain in 0..10 {
         let mut expected = random_u32(chain, n);
         let mut rows = graph.upload("input", &expected)?;
@@ -142,6 +144,7 @@ fn eight_sorts(bench: &Bench, n: u32) -> Result<Outcome> {
         buffers.physical_bytes + buffers.retained_bytes - sorts * 8 * u64::from(n)
     };
     let (graph, outputs) = declare(8)?;
+    bench.floor(8 * 16 * u64::from(n));
     bench.measure(graph, |plan| {
         let (eight, one) = (scratch_bytes(plan, 8), scratch_bytes(&declare(1)?.0.compile()?, 1));
         eprintln!(
@@ -167,6 +170,7 @@ fn memory(bench: &Bench) -> String {
 
 /// `n` frames that each read a result back, three in flight. The CPU column is the wall time of a frame.
 fn readback_frames(bench: &Bench, n: u32) -> Result<Outcome> {
+    ensure!(n <= 1 << 17, "n counts frames here, and may be at most {}", 1 << 17);
     let mut graph = Graph::<u32>::new(&bench.gpu, "frames");
     let frame = graph.uniform("frame", |frame| *frame);
     let rows = graph.constant(frame, 256)?;
