@@ -10,6 +10,7 @@ mod pieces;
 mod plain;
 mod ports;
 mod quads;
+mod random;
 mod raw;
 mod state;
 
