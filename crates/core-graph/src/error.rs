@@ -7,41 +7,50 @@ use crate::{Label, Usage};
 /// A mistake in a graph. Each names who made it and the way out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each message documents its variant and fields")]
+#[allow(missing_docs, reason = "each variant's line covers its fields")]
 pub enum Error {
+    /// `user` was given a handle that another graph made.
     #[error("`{user}` was given a handle from another graph; use handles only with the graph that made them")]
     ForeignHandle { user: Label },
 
+    /// A buffer or texture cannot be declared as asked.
     #[error("cannot declare `{resource}`: {reason}")]
     InvalidResource { resource: Label, reason: String },
 
+    /// A view does not fit `resource`, or is malformed.
     #[error("invalid view of `{resource}`: {reason}")]
     InvalidView { resource: Label, reason: String },
 
+    /// `usage` is a buffer's and `resource` is a texture, or the other way round.
     #[error("node `{node}` uses `{resource}` as {usage:?}, which does not apply to that kind of resource")]
     WrongUsage { node: Label, resource: Label, usage: Usage },
 
+    /// Two uses by one `node` overlap in `resource`, and `written` is a write.
     #[error(
         "node `{node}` writes `{written}`, which overlaps `{other}` in `{resource}`; \
          give them disjoint ranges or separate resources"
     )]
     Overlap { node: Label, resource: Label, written: Label, other: Label },
 
+    /// `node` reads a `part` of a transient that no earlier node writes.
     #[error(
         "node `{node}` reads {part} of transient `{resource}` before any node writes there; \
          fill it first, or import it"
     )]
     ReadBeforeWrite { node: Label, resource: Label, part: String },
 
+    /// `node` reads a `part` of a transient that is written only under a `condition` that it does not share.
     #[error(
         "node `{node}` reads {part} of transient `{resource}`, which is written only under condition \
          `{condition}`; read it under that condition, or fill it first"
     )]
     ConditionalRead { node: Label, resource: Label, part: String, condition: Label },
 
+    /// A `setting` has the value `found`, which is not as `expected`.
     #[error("`{setting}` is {found}, but must be {expected}")]
     Setting { setting: &'static str, found: String, expected: &'static str },
 
+    /// The dependencies form a cycle, of these `steps`.
     #[error("dependency cycle: {}; remove one of the explicit dependencies", Cycle(steps))]
     Cycle { steps: Vec<CycleStep> },
 }

@@ -9,33 +9,42 @@ use crate::{Builder, Context, Error, Layout, Param, Result, Rows};
 /// The arguments of an indirect draw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[allow(missing_docs, reason = "WebGPU defines the fields")]
 pub struct Draw {
+    /// The vertices of each instance.
     pub vertex_count: u32,
+    /// The instances to draw.
     pub instance_count: u32,
+    /// The first vertex's index.
     pub first_vertex: u32,
+    /// The first instance's index. Any but 0 needs `INDIRECT_FIRST_INSTANCE`.
     pub first_instance: u32,
 }
 
 /// The arguments of an indexed indirect draw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[allow(missing_docs, reason = "WebGPU defines the fields")]
 pub struct DrawIndexed {
+    /// The indices of each instance.
     pub index_count: u32,
+    /// The instances to draw.
     pub instance_count: u32,
+    /// Where to start in the index buffer.
     pub first_index: u32,
+    /// What is added to each index.
     pub base_vertex: i32,
+    /// The first instance's index. Any but 0 needs `INDIRECT_FIRST_INSTANCE`.
     pub first_instance: u32,
 }
 
 /// The workgroups of an indirect dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[allow(missing_docs, reason = "WebGPU defines the fields")]
 pub struct Dispatch {
+    /// The workgroups along x.
     pub x: u32,
+    /// The workgroups along y.
     pub y: u32,
+    /// The workgroups along z.
     pub z: u32,
 }
 

@@ -10,11 +10,14 @@ const MAX_SIDE: u64 = 1 << 30;
 
 /// The type of a tensor's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "they are Rust's types")]
 pub enum Element {
+    /// `u8`, stored four to a word.
     U8,
+    /// `u32`.
     U32,
+    /// `i32`.
     I32,
+    /// `f32`.
     F32,
 }
 
