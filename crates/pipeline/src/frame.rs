@@ -55,7 +55,8 @@ impl<'a> Frame<'a> {
 /// The caller's GPU memory for an output.
 #[derive(Clone, Debug)]
 pub enum Destination {
-    /// A `STORAGE` buffer, written from its start with no padding between lines.
+    /// A `STORAGE` buffer, written from its start with no padding between lines. The spare bytes of
+    /// the last word are unspecified.
     Buffer(wgpu::Buffer),
     /// A `COPY_DST` texture of the result's type; see [`Input::texture`].
     Texture(wgpu::Texture),

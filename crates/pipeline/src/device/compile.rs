@@ -119,6 +119,11 @@ impl Compiler<'_> {
             .map(|(position, (name, param))| param.uniform(&mut self.graph, name, (node.id, position)))
             .collect();
         match (&stage.body, node.role) {
+            (_, Role::Sink)
+                if self.position(node.outputs.start).is_some_and(|at| self.outputs[at].is_some()) =>
+            {
+                Ok(())
+            }
             (_, Role::Sink) => {
                 let chain = self.take_chain(node.inputs[0])?;
                 self.produce(node, node.outputs.start, chain)
@@ -145,7 +150,7 @@ impl Compiler<'_> {
                     .iter()
                     .map(|slot| tensor(slot).map(|tensor| (tensor.ty(), Some(tensor))))
                     .collect();
-                let leaves = node.outputs.clone().map(|slot| self.unit.outputs.contains(&slot)).collect();
+                let leaves = node.outputs.clone().map(|slot| self.exit(slot).is_some()).collect();
                 let outputs = self.graph.scope(&node.label, |graph| {
                     let outputs = vec![None; node.outputs.len()];
                     let mut call = GpuCall { graph, topology, stage, inputs, uniforms, leaves, outputs };
@@ -158,7 +163,7 @@ impl Compiler<'_> {
                     )),
                     Some((tensor, None)) => self.produce(node, slot, Chain::new(tensor)),
                     Some((tensor, Some(words))) => {
-                        self.leave(slot, words, tensor.ty());
+                        self.leave(self.exit(slot).unwrap_or(slot), words, tensor.ty());
                         self.held.insert(slot, Held::Tensor(tensor));
                         topology.slots[slot].check(tensor.ty())
                     }
@@ -166,6 +171,21 @@ impl Compiler<'_> {
             }
             (Body::Cpu(_), _) => Ok(()),
         }
+    }
+
+    /// Which of the unit's outputs `slot` is.
+    fn position(&self, slot: usize) -> Option<usize> {
+        self.unit.outputs.iter().position(|&output| output == slot)
+    }
+
+    /// The output of the unit that is `slot` with no padding: itself, or a sink's that goes to a buffer.
+    fn exit(&self, slot: usize) -> Option<usize> {
+        let readers = self.topology.slots[slot].readers.iter().map(|reader| &self.topology.nodes[reader.0]);
+        let sinks = readers.filter(|reader| reader.role == Role::Sink).map(|sink| sink.outputs.start);
+        [slot]
+            .into_iter()
+            .chain(sinks)
+            .find(|&slot| self.position(slot).is_some_and(|at| !self.key.to_texture[at]))
     }
 
     fn take_chain(&mut self, slot: usize) -> Result<Chain> {
@@ -183,7 +203,7 @@ impl Compiler<'_> {
     fn produce(&mut self, node: &Node, slot: usize, mut chain: Chain) -> Result<()> {
         let (ty, place) = (chain.ty()?, &self.topology.slots[slot]);
         place.check(ty)?;
-        let position = self.unit.outputs.iter().position(|&output| output == slot);
+        let position = self.position(slot);
         if let (None, [(reader, ..)]) = (position, &place.readers[..]) {
             let reader = &self.topology.nodes[*reader];
             if reader.role == Role::Sink || (self.has_fusion && matches!(reader.stage.body, Body::Filter(_)))

@@ -208,7 +208,8 @@ impl Pipeline {
     ///
     /// It sends a frame only when that can start, so none is dropped. This is the fastest way to stream
     /// large frames: other threads copy each one while this thread hands out results and records the
-    /// frame's commands. After an error, the frames that are still out can be received.
+    /// frame's commands. After an error from `each`, the frame that was taken last may not have been sent; those
+    /// that were can still be received.
     pub fn run<'a, E: From<Error>>(
         &mut self,
         frames: impl IntoIterator<Item = Frame<'a>>,

@@ -177,6 +177,55 @@ fn resident_frames_encode_into_the_callers_encoder() {
 }
 
 #[test]
+fn a_stage_writes_a_gpu_output_with_no_copy() {
+    let stage = Stage::gpu("double", |call| {
+        let (x, ty) = (call.rows::<u32>("in")?, call.ty("in")?);
+        let output = call.output_rows::<u32>("out", ty)?;
+        call.map("fn map(x: u32) -> u32 { return 2 * x; }").bind("x", x).store_in(output)?;
+        Ok(())
+    });
+    let stage = stage.input("in", Port::tensor()).output("out", Port::tensor());
+    let (gpu, mut blueprint) = (fastest(), line(Port::tensor(), [stage, add("a", 1)]));
+    blueprint.gpu_output("first", "double").unwrap();
+    blueprint.gpu_output("second", "double").unwrap();
+    let (mut pipeline, buffer) = (open(blueprint), gpu.zeroed::<u32>("buffer", 4).unwrap());
+    let output = pipeline.process(&words(&[1, 2, 3, 4]).writing("first", &buffer)).unwrap();
+    assert_eq!(read(&output, "y"), [3, 5, 7, 9]);
+    for buffer in [&buffer, output.buffer("second").unwrap().0] {
+        assert_eq!(gpu.read::<u32>(buffer).unwrap(), [2, 4, 6, 8]);
+    }
+    // The two stages, and a copy for the second output only.
+    assert_eq!(kernels(&pipeline), [3]);
+}
+
+#[test]
+fn a_run_that_stops_while_a_frame_is_being_copied_loses_only_that_frame() {
+    let frames: Vec<_> = (0..6).map(|seed| gpu_testkit::random_u32(seed, 400_001)).collect();
+    let settings = Settings { copy_threads: 3, ..Settings::default() };
+    let (mut pipeline, mut seen) = (open_with(line(Port::tensor(), [add("a", 0)]), settings), 0);
+    let mut check = |output: Output| {
+        assert!(read(&output, "y") == frames[seen], "frame {seen}");
+        seen += 1;
+    };
+    // Each frame waits for the one before, so that its result is handed out during this one's copy.
+    let wait = |_: &&Vec<u32>| drop(fastest().device().poll(wgpu::PollType::wait_indefinitely()));
+    let stopped = pipeline.run(frames.iter().inspect(wait).map(|frame| words(frame)), |output| {
+        check(output);
+        Err(Error::Busy { stream: 9 })
+    });
+    assert!(matches!(stopped, Err(Error::Busy { stream: 9 })));
+    let sent = pipeline.statistics().sent as usize;
+    let rest = frames[sent..].iter().map(|frame| words(frame));
+    pipeline
+        .run(rest, |output| {
+            check(output);
+            Ok::<_, Error>(())
+        })
+        .unwrap();
+    assert_eq!(seen, frames.len());
+}
+
+#[test]
 fn futures_finish_on_a_plain_executor_with_mapped_input() {
     let settings = Settings { executor: Arc::new(Workers::new(1).unwrap()), ..Settings::default() };
     let mut pipeline =
