@@ -4,7 +4,6 @@
 //           searches only the few between two marks.
 // CPU twin: reference::gather_bytes
 {% from "lib/bisect.wgsl" import bisect %}
-{% from "table/bytes.wgsl" import byte_reader %}
 {{ table("source", "u32") }}
 {{ table("source_offsets", "u32") }}
 {{ table("lengths", "u32") }}
@@ -13,12 +12,19 @@
 {{ param("source_bytes", "u32") }}
 {{ param("capacity_bytes", "u32") }}
 {{ bisect("range_after", "load_output_offsets(at) <= key") }}
-{{ byte_reader("source") }}
 
 const SPACING = {{ option("SPACING", [32]) }}u;
 
 fn mark(row: u32) -> u32 {
     return range_after(1u, len_output_offsets(), select(4u * SPACING * row, 0xFFFFFFFFu, row >= 0x40000000u / SPACING));
+}
+
+// One to four bytes.
+fn source_run(at: u32, len: u32) -> u32 {
+    let shift = at % 4u * 8u;
+    // A shift by 32 would be a shift by 0, so it takes two steps.
+    let bytes = (load_source(at / 4u) >> shift) | ((load_source((at + len - 1u) / 4u) << 1u) << (31u - shift));
+    return bytes & (0xFFFFFFFFu >> (32u - 8u * len));
 }
 
 fn output_word(row: u32) -> u32 {
@@ -42,9 +48,7 @@ fn output_word(row: u32) -> u32 {
         let first = load_source_offsets(range);
         let length = min(load_lengths(range), source_bytes() - min(first, source_bytes()));
         let taken = min(run, length - min(into, length));
-        {% for j in range(4) %}
-        if taken > {{ j }}u { result |= source_byte(first + into + {{ j }}u) << (8u * (k + {{ j }}u)); }
-        {% endfor %}
+        if taken > 0u { result |= source_run(first + into, taken) << (8u * k); }
         k += run;
     }
     return result;

@@ -232,6 +232,28 @@ fn group_count(bench: &Bench, n: u32, groups: u32) -> Result<Outcome> {
     })
 }
 
+/// Each range reads its start and length and both its ends, and writes the 16 bytes that it has on average.
+fn bare_byte_ranges(bench: &Bench, words: &[u32], starts: &[u32], lengths: &[u32]) -> Result<()> {
+    const ENDS: &str = r#"
+        {{ table("source", "u32") }}
+        fn map(start: u32, length: u32) -> vec4u {
+            return vec4u(load_source(start / 4u), load_source((start + length) / 4u), start, length);
+        }
+    "#;
+    let mut graph = bench.graph();
+    let mut kept = |label, rows: &[u32]| anyhow::Ok(bench.input(&mut graph, label, || rows.to_vec())?.0);
+    let (source, starts, lengths) =
+        (kept("source", words)?, kept("starts", starts)?, kept("lengths", lengths)?);
+    let ends = graph
+        .map::<[u32; 4]>(ENDS)
+        .bind("source", source)
+        .bind("start", starts)
+        .bind("length", lengths)
+        .store()?;
+    graph.export(ends)?;
+    bench.bare(graph)
+}
+
 /// `n` ranges of up to 31 bytes from random places, packed by a scan of their lengths.
 fn byte_ranges(bench: &Bench, n: u32) -> Result<Outcome> {
     let (mut graph, bytes) = (bench.graph(), n.saturating_mul(16));
@@ -240,7 +262,7 @@ fn byte_ranges(bench: &Bench, n: u32) -> Result<Outcome> {
     let (starts, host_starts) = bench.input(&mut graph, "starts", || below(2, bytes))?;
     let (lengths, host_lengths) = bench.input(&mut graph, "lengths", || below(3, 32))?;
     let offsets = graph.add(Scan::sum(lengths))?.rows;
-    bench.floor(8 * u64::from(n) + 2 * u64::from(bytes));
+    bare_byte_ranges(bench, &words, &host_starts, &host_lengths)?;
     let gathered =
         graph.add(ByteRangeGather::new(Bytes::new(source, bytes), starts, lengths, offsets, bytes))?;
     bench.measure_rows(graph, gathered.bytes.words, || {

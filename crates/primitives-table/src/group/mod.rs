@@ -15,10 +15,16 @@ const RESIDENT_THREADS: u32 = 264 * 1024;
 /// The slots in which a tile's hot groups meet: one for each thread.
 const CACHE_SLOTS: u32 = 256;
 
+/// Up to this many passes that each hold their groups in workgroup memory beat one that does not, from
+/// [`MANY_ROWS`] on. On an H100, 2^24 exact sums take 0.09 ms for each such pass, and 0.5 ms otherwise.
+const MAX_RESIDENT_PASSES: u32 = 4;
+const MANY_ROWS: u32 = 1 << 20;
+
 /// [`Statistic`]s for each of `groups` groups, from a key between 0 and `groups` in each row.
 ///
-/// Rows with a larger key are ignored. All statistics take one pass together, and rows of any total
-/// size. Groups whose accumulators pass one storage binding take several passes.
+/// Rows with a larger key are ignored. All statistics share each pass over the rows, which may be of any
+/// total size. There are several passes if that lets the groups stay in workgroup memory, or if their
+/// accumulators pass one storage binding.
 /// For keys that are not dense, look them up in a [`HashIndex`](crate::HashIndex) first.
 ///
 /// ```
@@ -138,7 +144,12 @@ fn aggregate(
     let outputs = outputs.collect::<Result<Vec<_>>>()?;
     graph.check_disjoint(&named.iter().map(|(_, rows)| *rows).collect::<Vec<_>>(), &outputs)?;
 
-    let most_groups = (graph.capabilities().max_binding_bytes() / 4) as u32 / record.words;
+    let mut most_groups = (graph.capabilities().max_binding_bytes() / 4) as u32 / record.words;
+    let passes = groups.div_ceil(resident_slots(graph, record.words));
+    if passes <= MAX_RESIDENT_PASSES && len.capacity() >= graph.context().tuning("group.many_rows", MANY_ROWS)
+    {
+        most_groups = most_groups.min(groups.div_ceil(passes));
+    }
     if groups > most_groups {
         (keys, mask) = (graph.settle(keys)?, mask.map(|mask| graph.settle(mask)).transpose()?);
     }
@@ -160,6 +171,13 @@ fn aggregate(
     Ok(outputs)
 }
 
+/// How many groups of `words` each fit in workgroup memory.
+fn resident_slots(graph: &Builder, words: u32) -> u32 {
+    let memory_words = (graph.capabilities().limits.max_compute_workgroup_storage_size / 4).min(12 << 10);
+    // Whole multiples of 32 keep the copies of a group in different banks.
+    (memory_words / words / 32 * 32).max(32)
+}
+
 /// The accumulators of `groups` groups, from `first_key` on.
 fn accumulate(
     graph: &mut Builder,
@@ -169,9 +187,7 @@ fn accumulate(
     groups: u32,
 ) -> Result<Rows<u32>> {
     let capabilities = graph.capabilities();
-    let memory_words = (capabilities.limits.max_compute_workgroup_storage_size / 4).min(12 << 10);
-    // Whole multiples of 32 keep the copies of a group in different banks.
-    let slots_of = |words: u32| (memory_words / words / 32 * 32).max(32);
+    let slots_of = |words| resident_slots(graph, words);
     let (mode, slots, threads, max_groups, copies) = if groups > slots_of(record.words) {
         let room = (capabilities.max_binding_bytes() / 4) as u32 / record.words;
         let copies = (SPREAD_GROUPS.min(room).min(len.capacity() / 64) / groups).max(1);

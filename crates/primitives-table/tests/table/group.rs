@@ -51,12 +51,13 @@ fn many_groups_with_a_hot_one_follow_the_rules() {
 
 #[test]
 fn integer_statistics_match_at_any_number_of_groups() {
-    let groups = prop_oneof![1..40u32, 40..1500u32, 1500..20_000u32];
+    let groups = prop_oneof![1..40u32, 40..4000u32, 4000..20_000u32];
     check(10, (groups, 1..30_000u32, any::<u64>()), |(groups, len, seed)| {
         let keys: Vec<_> = gpu_testkit::random_u32(seed, len).iter().map(|key| key % groups).collect();
         let unsigned = gpu_testkit::random_u32(!seed, len);
         let signed: Vec<_> = unsigned.iter().map(|&value| value as i32).collect();
-        let mut test = Harness::new(fastest());
+        // Half the cases split a middling number of groups over several passes, as many rows do.
+        let mut test = Harness::new(&fastest().with_tuning("group.many_rows", seed as u32 % 2 * 30_000));
         let shape = Shape::offset();
         let (k, u, i) =
             (test.input(&keys, &shape), test.input(&unsigned, &shape), test.input(&signed, &shape));
