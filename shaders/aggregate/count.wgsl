@@ -4,17 +4,25 @@
 // Method:   a workgroup counts in its own memory, and adds that to `counts` once. With IS_CACHED the
 //           bins outnumber the slots. The first bin to ask for a slot then keeps it, and the others
 //           go straight to `counts`, so a crowded bin is most likely to be counted locally.
+//           An item is a bin, or with IS_GUIDED what `aggregate/edge_guide.wgsl` takes.
 // Sharing:  atomic sums in `counts`, which nothing here reads.
 // CPU twin: reference::count
+{% import "lib/thread.wgsl" as threads %}
+{% from "lib/runs.wgsl" import runs %}
 {% set THREADS = option("THREADS", [256]) %}
 {% set ITEMS = option("ITEMS", [8]) %}
 {% set SLOTS = option("SLOTS", [256]) %}
 {% set IS_CACHED = option("IS_CACHED", [false, true]) %}
 {% set IS_ALONE = option("IS_ALONE", [false] if IS_CACHED else [false, true]) %}
-{{ rows("bins", "u32") }}
+{% set IS_GUIDED = option("IS_GUIDED", [false] if IS_CACHED or IS_ALONE else [false, true]) %}
+{{ rows("items", 2 if IS_GUIDED else 1) }}
 {{ table("counts", "u32") if IS_ALONE else atomics("counts") }}
+{{ table("edges", 1) }}
 {{ tile(THREADS * ITEMS) }}
 {{ uninitialized_workgroup_memory() }}
+{{ threads.declare() }}
+{% include "lib/forget.wgsl" %}
+{{ runs("items", 2 if IS_GUIDED else 1, THREADS, ITEMS // 4, 4, "vec2u()" if IS_GUIDED else "NO_BIN") }}
 
 const NO_BIN = 0xFFFFFFFFu;
 var<workgroup> wg_counts: array<atomic<u32>, {{ SLOTS }}>;
@@ -37,28 +45,29 @@ fn add(bin: u32) {
     {% endif %}
 }
 
+{% if IS_GUIDED %}
+{% include "aggregate/edge_guide.wgsl" %}
+{% else %}
+fn add_items({% for k in range(ITEMS) %}bin{{ k }}: u32, {% endfor %}) {
+    {% for k in range(ITEMS) %}add(bin{{ k }}); {% endfor %}
+}
+{% endif %}
+
 @compute @workgroup_size({{ THREADS }})
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
+    {{ threads.start(THREADS) }}
+    start_forgetting(group);
     let slots = min(len_counts(), {{ SLOTS }}u);
     for (var slot = thread; slot < slots; slot += {{ THREADS }}u) {
         atomicStore(&wg_counts[slot], 0u);
         {% if IS_CACHED %}atomicStore(&wg_owners[slot], NO_BIN);{% endif %}
     }
+    {% if IS_GUIDED %}start_guide();{% endif %}
     workgroupBarrier(); // the slots are empty
 
-    let end = end_row();
     for (var tile = group.x; tile < tile_count(); tile += group_count()) {
-        let row = first_row() + tile * {{ THREADS * ITEMS }}u + thread;
-        if row + {{ THREADS * (ITEMS - 1) }}u < end {
-            {% for k in range(ITEMS) %}
-            let bin{{ k }} = load_bins(row + {{ k * THREADS }}u);
-            {% endfor %}
-            {% for k in range(ITEMS) %}
-            add(bin{{ k }});
-            {% endfor %}
-        } else {
-            for (var late = row; late < end; late += {{ THREADS }}u) { add(load_bins(late)); }
-        }
+        load_runs(tile);
+        add_items({% for k in range(ITEMS) %}run{{ k // 4 }}[{{ k % 4 }}], {% endfor %});
     }
     workgroupBarrier(); // every row is counted
 

@@ -7,8 +7,7 @@
 {{ param("runs", "u32") }}
 {{ param("end", "u32") }}
 
-fn starts_run(row: u32) -> bool {
-    let own = load_keys(row);
+fn starts_run(row: u32, own: {{ words(WORDS) }}) -> bool {
     let before = load_keys(max(row, 1u) - 1u);
     return (row == 0u){% for k in range(WORDS) %} | ({{ word("own", k, WORDS) }} != {{ word("before", k, WORDS) }}){% endfor %};
 }

@@ -1,67 +1,76 @@
-// Combines each segment's rows, in order, from its ragged ends and the tree's nodes between them.
+// Combines each segment's rows, in order: a short one's directly, and a long one's from its ragged
+// ends and the tree's nodes between them.
 //
-// Needs:    `nodes` holds `levels` levels end to end, each a FAN-th of the one below, rounded down.
+// Needs:    `nodes` holds the levels end to end, each an eighth of the one below, rounded down.
 //           `values` are the rows from `first_value` on, of which `count` says how many there are.
-// Progress: a thread loads fewer than 2 × FAN rows of a level, and the few rows of the top one.
+// Passes:   "all", or "short" and then "long". The former sets all bits of `has_long` if it leaves any.
 // CPU twin: reference::segment_totals
 {% set WORDS = option("WORDS", [1, 5]) %}
-{% set FAN = option("FAN", [8]) %}
+{% set PASS = option("PASS", ["all", "short", "long"] if WORDS == 1 else ["all"]) %}
 {% set CONTINUES = option("CONTINUES", [false, true]) %}
 {{ table("values", WORDS) }}
 {{ table("nodes", WORDS) }}
 {{ rows("starts", "u32") }}
 {{ rows("ends", "u32") }}
 {{ rows("totals", WORDS) }}
+{{ atomics("has_long") }}
 {{ param("first_value", "u32") }}
 {{ param("count", "u32") }}
-{{ param("levels", "u32") }}
 {{ function("combine", [WORDS, WORDS], WORDS) }}
 {{ param("identity", WORDS) }}
 
+const SHORT_ROWS = {{ 32 if PASS == "all" else 64 }}u;
 alias Value = {{ words(WORDS) }};
 
-// Four loads are in flight at a time.
+// Up to 7 rows, whose loads are in flight together.
 {% for table in ["values", "nodes"] %}
-fn fold_{{ table }}(first: u32, end: u32) -> Value {
+fn few_{{ table }}(first: u32, end: u32) -> Value {
+    {% for k in range(7) %}let value{{ k }} = load_{{ table }}(min(first + {{ k }}u, end - 1u)); {% endfor %}
     var total = identity();
-    for (var at = first; at < end; at += 4u) {
-        {% for k in range(4) %}
-        let value{{ k }} = load_{{ table }}(min(at + {{ k }}u, end - 1u));
-        {% endfor %}
-        {% for k in range(4) %}
-        if at + {{ k }}u < end { total = combine(total, value{{ k }}); }
-        {% endfor %}
-    }
+    {% for k in range(7) %}if first + {{ k }}u < end { total = combine(total, value{{ k }}); } {% endfor %}
     return total;
 }
 {% endfor %}
 
-// The whole blocks within `range`; with none, an empty range at its end.
-fn inner(range: vec2u, has_level_above: bool) -> vec2u {
-    let blocks = vec2u(range.x + {{ FAN - 1 }}u, range.y) / {{ FAN }}u * {{ FAN }}u;
-    return select(range.yy, blocks, has_level_above && blocks.x < blocks.y);
+fn short_total(range: vec2u) -> Value {
+    var total = identity();
+    for (var at = range.x; at < range.y; at += 7u) { total = combine(total, few_values(at, range.y)); }
+    return total;
+}
+
+// The whole blocks of 8 within `range`. Fewer than 8 rows lie on each side.
+fn inner(range: vec2u) -> vec2u {
+    let first = min((range.x + 7u) & ~7u, range.y);
+    return vec2u(first, max(range.y & ~7u, first));
+}
+
+fn long_total(rows: vec2u) -> Value {
+    var blocks = inner(rows);
+    var left = few_values(rows.x, blocks.x);
+    var right = few_values(blocks.y, rows.y);
+    var base = 0u;
+    var size = len_values();
+    while blocks.x < blocks.y {
+        let range = blocks / 8u;
+        blocks = inner(range);
+        left = combine(left, few_nodes(base + range.x, base + blocks.x));
+        right = combine(few_nodes(base + blocks.y, base + range.y), right);
+        size /= 8u;
+        base += size;
+    }
+    return combine(left, right);
 }
 
 fn each_row(row: u32) {
     let given = min(vec2u(load_starts(row), load_ends(row)), vec2u(count()));
-    var range = min(max(given, vec2u(first_value())) - first_value(), vec2u(len_values()));
-    var blocks = inner(range, levels() > 0u);
-    var left = fold_values(range.x, blocks.x);
-    var right = fold_values(blocks.y, range.y);
-    var base = 0u;
-    var size = len_values();
-    for (var level = 1u; blocks.x < blocks.y; level++) {
-        range = blocks / {{ FAN }}u;
-        blocks = inner(range, level < levels());
-        left = combine(left, fold_nodes(base + range.x, base + blocks.x));
-        right = combine(fold_nodes(base + blocks.y, base + range.y), right);
-        size /= {{ FAN }}u;
-        base += size;
+    let range = min(max(given, vec2u(first_value())) - first_value(), vec2u(len_values()));
+    var total: Value;
+    if range.y <= range.x + SHORT_ROWS {
+        {{ "return;" if PASS == "long" else "total = short_total(range);" }}
+    } else {
+        {{ "store_has_long(0u, 0xFFFFFFFFu); return;" if PASS == "short" else "total = long_total(range);" }}
     }
-    {% if CONTINUES %}
-    left = combine(load_totals(row), left);
-    {% endif %}
-    store_totals(row, combine(left, right));
+    store_totals(row, {{ "combine(load_totals(row), total)" if CONTINUES else "total" }});
 }
 
 {% include "lib/each_row.wgsl" %}

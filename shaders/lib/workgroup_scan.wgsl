@@ -6,8 +6,8 @@ Scans one value from each thread, in thread order, with any associative operator
     {{ workgroup_scan("scan_boxes", 256, 4, "unite", "empty_box()") }}   // of 4 raw words
 
 This declares `fn NAME(value) -> NAME_Result`, whose `before` combines the lower threads' values and
-whose `total` combines all. Every thread holds both. With subgroups it also declares
-`NAME_subgroup(value)`, the inclusive scan of one subgroup.
+whose `total` combines all. Every thread holds both. `NAME_total(value)` gives the total alone. With
+subgroups it also declares `NAME_subgroup(value)`, the inclusive scan of one subgroup.
 
 Needs:    `lib/thread.wgsl`; `threads` a power of two from 64 up; uniform control flow.
 Barriers: it begins with none and ends with one, so calls can follow each other.
@@ -32,15 +32,19 @@ fn {{ join }}(a: {{ T }}, b: {{ T }}) -> {{ T }} { return a + b; }
 {% if SUBGROUPS %}
 var<workgroup> wg_{{ name }}: array<{{ T }}, {{ (threads + SUBGROUP_MIN - 1) // SUBGROUP_MIN }}>;
 
-fn {{ name }}_subgroup(value: {{ T }}) -> {{ T }} {
+{# The scan of the subgroups' totals need not reach across more lanes than there are subgroups. #}
+{% set most_subgroups = [threads // SUBGROUP_MIN, SUBGROUP_MAX] | min %}
+{% for suffix, reach in [["subgroup", SUBGROUP_MAX], ["of_subgroups", most_subgroups]] %}
+fn {{ name }}_{{ suffix }}(value: {{ T }}) -> {{ T }} {
     // On an H100 this takes half the shuffles of `subgroupInclusiveAdd`.
     var own = value;
-    {% for step in [1, 2, 4, 8, 16, 32, 64] if step < SUBGROUP_MAX %}
+    {% for step in [1, 2, 4, 8, 16, 32, 64] if step < reach %}
     let lower{{ step }} = {{ shuffled("subgroupShuffleUp", "own", step ~ "u", n) }};
     if lane >= {{ step }}u { own = {{ join }}(lower{{ step }}, own); }
     {% endfor %}
     return own;
 }
+{% endfor %}
 
 fn {{ name }}(value: {{ T }}) -> {{ name }}_Result {
     let inclusive = {{ name }}_subgroup(value);
@@ -58,11 +62,11 @@ fn {{ name }}(value: {{ T }}) -> {{ name }}_Result {
     {% endif %}
         var part = {{ nothing }};
         if first + lane < subgroups { part = wg_{{ name }}[first + lane]; }
-        part = {{ name }}_subgroup(part);
+        part = {{ name }}_of_subgroups(part);
         let place = subgroup - 1u - first;
         let lower = {{ shuffled("subgroupShuffle", "part", "place & (subgroup_width - 1u)", n) }};
         if place < subgroup_width { result.before = {{ join }}(result.total, lower); }
-        result.total = {{ join }}(result.total, {{ shuffled("subgroupShuffle", "part", "subgroup_width - 1u", n) }});
+        result.total = {{ join }}(result.total, {{ shuffled("subgroupShuffle", "part", "min(subgroups, subgroup_width) - 1u", n) }});
     }
     {% if combine %}
     let neighbour = {{ shuffled("subgroupShuffleUp", "inclusive", "1u", n) }};
@@ -104,4 +108,18 @@ fn {{ name }}(value: {{ T }}) -> {{ name }}_Result {
     return result;
 }
 {% endif %}
+
+fn {{ name }}_total(value: {{ T }}) -> {{ T }} {
+    {% if SUBGROUPS and not combine and threads <= SUBGROUP_MIN * SUBGROUP_MIN %}
+    let part = subgroupAdd(value);
+    if lane == 0u { wg_{{ name }}[subgroup] = part; }
+    workgroupBarrier(); // every subgroup's total is stored
+    let subgroups = {{ threads }}u / subgroup_width;
+    let total = subgroupAdd(select({{ T }}(), wg_{{ name }}[lane % subgroups], lane < subgroups));
+    workgroupBarrier(); // the totals have been read
+    return total;
+    {% else %}
+    return {{ name }}(value).total;
+    {% endif %}
+}
 {% endmacro %}

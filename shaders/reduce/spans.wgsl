@@ -9,7 +9,7 @@
 {% include "scan/tile.wgsl" %}
 {% set WORDS = option("WORDS", [1, 5]) %}
 {% set SEGMENTED = option("SEGMENTED", [false, true]) %}
-{% set ITEMS = option("ITEMS", [3]) %}
+{% set ITEMS = option("ITEMS", [1] if WORDS > 1 else [3]) %}
 {% set COMMUTES = option("COMMUTES", [false] if SEGMENTED else [false, true]) %}
 {% set IS_ALONE = option("IS_ALONE", [false, true]) %}
 {% set INTERLEAVED = option("INTERLEAVED", [COMMUTES]) %}
@@ -33,17 +33,14 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     for (var tile = span.x; tile < span.y; tile++) {
     {% endif %}
         {% if COMMUTES %}
-        {% for k in range(ITEMS) %}var item{{ k }} = load_striped(tile, {{ k }}u); {% endfor %}
-        if rows_in(tile) < TILE_ROWS {
-            {% for k in range(ITEMS) %}if thread + {{ k }}u * THREADS >= rows_in(tile) { item{{ k }} = no_value(); } {% endfor %}
-        }
-        {% for k in range(ITEMS) %}total = join(total, item{{ k }}); {% endfor %}
+        load_runs(tile);
+        {% for k in range(ITEMS) %}total = join(total, total_of(run{{ k }})); {% endfor %}
         {% else %}
         total = join(total, load_tile(tile));
         {% endif %}
     }
     {% if COMMUTES %}
-    total = scan_threads(total).total;
+    total = scan_threads_total(total);
     {% endif %}
     if thread == 0u {
         {% if IS_ALONE %}

@@ -7,6 +7,10 @@ fn sum(a: u32, b: u32) -> u32 {
     return {{ "bitcast<u32>(bitcast<f32>(a) + bitcast<f32>(b))" if TYPE == "f32" else "a + b" }};
 }
 
+fn saturating_sum(a: u32, b: u32) -> u32 {
+    return a + min(b, ~a);
+}
+
 fn least(a: u32, b: u32) -> u32 {
     return select(a, b, !is_nan(b) && (is_nan(a) || to_ordered(b) < to_ordered(a)));
 }

@@ -17,10 +17,6 @@
 {{ table("span_ends", WORDS) }}
 {% endif %}
 
-fn finished(prefix: Item) -> Value {
-    return value_of(prefix);
-}
-
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     {{ threads.start(THREADS) }}
@@ -34,9 +30,9 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     let span = span_of(group.x);
     for (var tile = span.x; tile < span.y; tile++) {
         let total = load_tile(tile);
-        scan_tile(running);
-        workgroupBarrier(); // the prefixes are in wg_items
-        write_tile(tile);
+        prepare_tile();
+        workgroupBarrier(); // the prefixes are in wg_runs
+        store_tile(tile, running);
         running = join(running, total);
     }
     {% if IS_ALONE %}

@@ -2,22 +2,26 @@
 //
 // An item is a value, or with SEGMENTED a value and then a flag that starts a segment. The operator
 // on such pairs is associative too, so nothing else knows about segments.
-{% set WORDS = option("WORDS", [1] if ONE_WORD is defined else [1, 5]) %}
-{% set SEGMENTED = option("SEGMENTED", [false] if ONE_WORD is defined else [false, true]) %}
+//
+// A thread holds ITEMS runs of RUN neighbouring rows in registers, which have more room than
+// workgroup memory. Only the runs' totals pass through that, to be scanned.
+{% set WORDS = option("WORDS", [1, 5]) %}
+{% set SEGMENTED = option("SEGMENTED", [false, true]) %}
 {% set IS_SUM = option("IS_SUM", [false, true] if WORDS == 1 and not SEGMENTED else [false]) %}
 {% set ITEMS = option("ITEMS", [1] if WORDS > 1 else [3]) %}
+{% set RUN = option("RUN", [1] if WORDS > 1 else [4]) %}
 {% set N = WORDS + 1 if SEGMENTED else WORDS %}
+{% from "lib/runs.wgsl" import runs %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
 {{ rows("items", N) }}
 {{ function("combine", [WORDS, WORDS], WORDS) }}
 {{ param("identity", WORDS) }}
-{{ tile(THREADS * ITEMS) }}
+{{ tile(THREADS * ITEMS * RUN) }}
 {{ uninitialized_workgroup_memory() }}
 {{ threads.declare() }}
 {% include "lib/forget.wgsl" %}
 
 const THREADS = {{ THREADS }}u;
-const TILE_ROWS = {{ THREADS * ITEMS }}u;
 alias Value = {{ words(WORDS) }};
 alias Item = {{ words(N) }};
 
@@ -52,39 +56,27 @@ fn no_value() -> Item {
 
 {{ workgroup_scan("scan_threads", THREADS) if IS_SUM else workgroup_scan("scan_threads", THREADS, N, "join", "no_value()") }}
 
-// The rows of `tile` that there are.
-fn rows_in(tile: u32) -> u32 {
-    return min(end_row() - first_row() - tile * TILE_ROWS, TILE_ROWS);
-}
-
-// This thread's k-th row of a tile that has rows, or else the last. With no branch, its loads are in flight together.
-fn load_striped(tile: u32, k: u32) -> Item {
-    return load_items(min(first_row() + tile * TILE_ROWS + thread + k * THREADS, end_row() - 1u));
-}
-
 {% include "lib/span.wgsl" %}
 
-var<private> before_thread: Item;
-{% if WRITES is defined %}{{ rows("output", WORDS) }}{% endif %}
+{{ runs("items", N, THREADS, ITEMS, RUN, "no_value()") }}
 
-{% if not (IN_REGISTERS is defined and IN_REGISTERS) %}
-// Threads load and store neighbouring rows, but scan ITEMS in a row. An odd ITEMS avoids bank conflicts.
-var<workgroup> wg_items: array<Item, TILE_ROWS>;
+fn total_of(run: array<{{ words(N) }}, {{ RUN }}>) -> Item {
+    var total = run[0];
+    {% for j in range(1, RUN) %}total = join(total, run[{{ j }}]); {% endfor %}
+    return total;
+}
+
+// Threads load neighbouring runs, but scan ITEMS in a row. An odd ITEMS avoids bank conflicts.
+var<workgroup> wg_runs: array<Item, {{ THREADS * ITEMS }}>;
+var<private> before_thread: Item;
 
 fn load_tile(tile: u32) -> Item {
-    if first_row() < end_row() {
-        {% for k in range(ITEMS) %}let item{{ k }} = load_striped(tile, {{ k }}u); {% endfor %}
-        forget(0u);
-        {% for k in range(ITEMS) %}wg_items[thread + {{ k }}u * THREADS] = item{{ k }}; {% endfor %}
-    }
-    if rows_in(tile) < TILE_ROWS {
-        for (var place = thread; place < TILE_ROWS; place += THREADS) {
-            if place >= rows_in(tile) { wg_items[place] = no_value(); }
-        }
-    }
-    workgroupBarrier(); // the tile is in wg_items
-    var sum = no_value();
-    {% for k in range(ITEMS) %}sum = join(sum, wg_items[thread * {{ ITEMS }}u + {{ k }}u]); {% endfor %}
+    load_runs(tile);
+    forget(0u);
+    {% for k in range(ITEMS) %}wg_runs[thread + {{ k }}u * THREADS] = total_of(run{{ k }}); {% endfor %}
+    workgroupBarrier(); // the runs' totals are stored
+    var sum = wg_runs[thread * {{ ITEMS }}u];
+    {% for k in range(1, ITEMS) %}sum = join(sum, wg_runs[thread * {{ ITEMS }}u + {{ k }}u]); {% endfor %}
     let scanned = scan_threads(sum);
     before_thread = scanned.before;
     return scanned.total;
@@ -92,32 +84,44 @@ fn load_tile(tile: u32) -> Item {
 
 {% if WRITES is defined %}
 {% set INCLUSIVE = option("INCLUSIVE", [false, true]) %}
+{{ rows("output", WORDS) }}
 
-// Turns the loaded tile into its prefixes. A barrier must come between this and `write_tile`.
-fn scan_tile(before: Item) {
-    var running = join(before, before_thread);
+// Turns the runs' totals into what comes before each in the tile, or into the results if a run is one row.
+// A barrier must come between this and `store_tile`.
+fn prepare_tile() {
+    var running = before_thread;
     forget(0u);
     {% for k in range(ITEMS) %}
     {
-        let item = wg_items[thread * {{ ITEMS }}u + {{ k }}u];
-        let next = join(running, item);
-        wg_items[thread * {{ ITEMS }}u + {{ k }}u] = {{ "next" if INCLUSIVE else "item_of(continued(running, item), 0u)" }};
-        running = next;
+        let item = wg_runs[thread * {{ ITEMS }}u + {{ k }}u];
+        wg_runs[thread * {{ ITEMS }}u + {{ k }}u] = {{ "prefix_at(running, item)" if RUN == 1 else "running" }};
+        running = join(running, item);
     }
     {% endfor %}
 }
 
-// Stores `finished(prefix)`. A thread reads the places that it fills in `load_tile`, so no barrier need follow.
-fn write_tile(tile: u32) {
-    let first = first_row() + tile * TILE_ROWS;
-    forget(0u);
-    if rows_in(tile) == TILE_ROWS {
-        {% for k in range(ITEMS) %}
-        store_output(first + thread + {{ k }}u * THREADS, finished(wg_items[thread + {{ k }}u * THREADS]));
-        {% endfor %}
-    } else {
-        for (var place = thread; place < rows_in(tile); place += THREADS) { store_output(first + place, finished(wg_items[place])); }
-    }
+fn prefix_at(before: Item, item: Item) -> Item {
+    {% if INCLUSIVE %}
+    return join(before, item);
+    {% else %}
+    return item_of(continued(before, item), {% if SEGMENTED %}before[{{ WORDS }}] | item[{{ WORDS }}]{% else %}0u{% endif %});
+    {% endif %}
 }
-{% endif %}
+
+// A thread reads the places that it fills in `load_tile`, so no barrier need follow.
+fn store_tile(tile: u32, before: Item) {
+    forget(0u);
+    {% for k in range(ITEMS) %}
+    {
+        let row = first_row() + run_start(tile, {{ k }}u);
+        let before0 = join(before, wg_runs[thread + {{ k }}u * THREADS]);
+        {% if RUN == 1 %}
+        if row < end_row() { store_output(row, value_of(before0)); }
+        {% else %}
+        {% for j in range(3) %}let before{{ j + 1 }} = join(before{{ j }}, run{{ k }}[{{ j }}]); {% endfor %}
+        store4_output(row, array<{{ words(WORDS) }}, 4>({% for j in range(4) %}value_of(prefix_at(before{{ j }}, run{{ k }}[{{ j }}])), {% endfor %}));
+        {% endif %}
+    }
+    {% endfor %}
+}
 {% endif %}

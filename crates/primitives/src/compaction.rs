@@ -1,6 +1,6 @@
 //! Packing the flagged rows to the front.
 
-use gpu_core_exec::{Binding, Builder, Contributor, Kernel, Len, Result, Row, Rows, Shader};
+use gpu_core_exec::{Binding, Builder, Contributor, Kernel, Param, Result, Row, Rows, Shader};
 
 use crate::{List, Scan, look_back::FEW_ROWS, look_back_kernel, spans::Tile};
 
@@ -79,9 +79,6 @@ impl<T: Row> Contributor for Compaction<T> {
             Some(values) => values.erase(),
             None => graph.row_numbers(self.flags.capacity())?.erase(),
         };
-        let len = graph
-            .common_len([("flags", self.flags.len()), ("values", values.len())])?
-            .unwrap_or(values.len());
         let (output, kept_count) = match self.destination {
             Destination::Transient(capacity) => (graph.transient("kept", capacity)?, None),
             Destination::Start(output) => (output, None),
@@ -94,14 +91,9 @@ impl<T: Row> Contributor for Compaction<T> {
             }
         };
         let start = kept_count.map(|_| graph.count_of(output)).transpose()?;
-        let required = graph.transient::<u32>("required", 1)?;
-
-        let start = Binding::or(start, 0u32);
-        let operands =
-            Operands { flags: self.flags, values, output: output.without_count().erase(), start, required };
-        operands.compact(graph, len)?;
-
-        let list = List::new(graph, output, required.first(), None)?;
+        let room = output.without_count().erase();
+        let required = compact(graph, self.flags, values, room, Binding::or(start, 0u32))?;
+        let list = List::new(graph, output, required, None)?;
         if let Some(count) = kept_count {
             graph.copy(list.count.row(), count.row())?;
         }
@@ -109,67 +101,65 @@ impl<T: Row> Contributor for Compaction<T> {
     }
 }
 
-struct Operands {
+/// Writes the flagged `values` to `output` from row `start` on, as far as they fit, and gives the row after the last.
+pub(crate) fn compact(
+    graph: &mut Builder,
     flags: Rows<u32>,
     values: Rows,
     output: Rows,
     start: Binding,
-    required: Rows<u32>,
-}
+) -> Result<Param<u32>> {
+    let len = graph.common_len([("flags", flags.len()), ("values", values.len())])?.unwrap_or(values.len());
+    let required = graph.transient::<u32>("required", 1)?;
+    let (words, is_few) = (values.format().words(), len.capacity() <= FEW_ROWS);
+    let context = graph.context().clone();
+    let preloads = words == 1 && !graph.is_computed(values)? && context.tuning("p", 1) != 0;
+    let tile = |threads: u32, items: u32| Tile {
+        threads: context.tuning("t", threads).min(1 << graph.capabilities().max_threads().ilog2()),
+        items: context.tuning("q", items),
+        run: 4,
+    };
+    let (single, double) = (if is_few { tile(256, 4) } else { tile(512, 8) }, tile(256, 4));
+    let aligned = [flags.erase(), values];
+    let spans = graph.grid(len, double.rows(), 1 << 14, &aligned)?;
+    // See `bits_row` in the shader.
+    let bit_words =
+        u64::from(len.capacity() / double.rows() + spans.groups() + 1) * u64::from(double.threads);
 
-impl Operands {
-    fn compact(&self, graph: &mut Builder, len: Len) -> Result<()> {
-        let (words, is_few) = (self.values.format().words(), len.capacity() <= FEW_ROWS);
-        // A load under a branch waits alone, so plain narrow rows are loaded whether they are kept or not.
-        let preloads = words <= 4 && !graph.is_computed(self.values)?;
-        let tile = |threads: u32, items: u32| Tile {
-            threads: threads.min(1 << graph.capabilities().max_threads().ilog2()),
-            items: (items / words).max(4),
-        };
-        // Each was the best of several shapes on an H100, at 2^20 or at 2^26 rows.
-        let (single, double) = (if is_few { tile(512, 16) } else { tile(1024, 32) }, tile(256, 16));
-        let aligned = [self.flags.erase(), self.values];
-        let spans = graph.grid(len, double.rows(), 1 << 14, &aligned)?;
-        // See `bits_row` in the shader.
-        let bit_words =
-            u64::from(len.capacity() / double.rows() + spans.groups() + 1) * u64::from(double.threads);
-
-        // On many rows two passes are faster, since no workgroup waits, unless both would read the values.
-        let bits_fit = 4 * bit_words <= graph.capabilities().max_binding_bytes();
-        let mut variants = [("single pass", true), ("two passes", bits_fit)];
-        if !is_few && !graph.overlaps(self.flags, self.values)? {
-            variants.reverse();
-        }
-        let operation = format!("compaction of {words} words");
-        let is_single = graph.choose(&operation, len.capacity(), &variants)? == "single pass";
-        let tile = if is_single { single } else { double };
-        let shader = Shader::bundled("select/compact.wgsl");
-        let dispatch = |kernel: Kernel, pass: &str| {
-            (tile.define(kernel).define("PASS", pass))
-                .define("WORDS", words)
-                .define("PRELOAD", preloads)
-                .bind("flags", self.flags)
-                .bind("values", self.values)
-                .bind("output", self.output)
-                .bind("start", self.start.clone())
-                .bind("required", self.required)
-                .dispatch()
-                .map(drop)
-        };
-        if is_single {
-            let grid = graph.grid(len, tile.rows(), u32::MAX, &aligned)?;
-            return dispatch(look_back_kernel(graph, "scatter", shader, &grid)?, "single");
-        }
-        let bits = graph.transient::<u32>("bits", bit_words as u32)?;
-        let totals = graph.transient::<u32>("span totals", spans.groups())?;
-        dispatch(
-            graph.kernel("count", &shader).grid(&spans).bind("bits", bits).bind("spans", totals),
-            "count",
-        )?;
-        let starts = graph.add(Scan::sum(totals))?.rows;
-        dispatch(
-            graph.kernel("scatter", shader).grid(&spans).bind("bits", bits).bind("spans", starts),
-            "scatter",
-        )
+    let bits_fit = 4 * bit_words <= graph.capabilities().max_binding_bytes();
+    let mut variants = [("single pass", true), ("two passes", bits_fit)];
+    if context.tuning("two", u32::from(!is_few && !graph.overlaps(flags, values)?)) != 0 {
+        variants.reverse();
     }
+    let operation = format!("compaction of {words} words");
+    let is_single = graph.choose(&operation, len.capacity(), &variants)? == "single pass";
+    let tile = if is_single { single } else { double };
+    let shader = Shader::bundled("select/compact.wgsl");
+    let dispatch = |kernel: Kernel, pass: &str| {
+        (tile.define(kernel).define("PASS", pass))
+            .define("WORDS", words)
+            .define("ROUND", context.tuning("r", 2u32))
+            .define("MOVES", context.tuning("m", 4))
+            .define("PRELOAD", preloads)
+            .bind("flags", flags)
+            .bind("values", values)
+            .bind("output", output)
+            .bind("start", start.clone())
+            .bind("required", required)
+            .dispatch()
+    };
+    if is_single {
+        let grid = graph.grid(len, tile.rows(), context.tuning("g", u32::MAX), &aligned)?;
+        dispatch(look_back_kernel(graph, "scatter", shader, &grid)?, "single")?;
+        return Ok(required.first());
+    }
+    let bits = graph.transient::<u32>("bits", bit_words as u32)?;
+    let totals = graph.transient::<u32>("span totals", spans.groups())?;
+    dispatch(graph.kernel("count", &shader).grid(&spans).bind("bits", bits).bind("spans", totals), "count")?;
+    let starts = graph.add(Scan::sum(totals))?.rows;
+    dispatch(
+        graph.kernel("scatter", shader).grid(&spans).bind("bits", bits).bind("spans", starts),
+        "scatter",
+    )?;
+    Ok(required.first())
 }

@@ -5,6 +5,21 @@ use gpu_core_exec::{Builder, Contributor, Param, Result, Rows};
 use crate::{Mask, Scan};
 
 /// For every row, the number of true flags before it.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "places");
+/// let flags = graph.upload("flags", &[1u32, 0, 7, 1])?;
+/// let places = graph.add(FlagOffsets::new(flags))?;
+/// let (offsets, count) = (graph.export(places.offsets)?, graph.export(places.count.row())?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(offsets)?, [0, 1, 1, 2]);
+/// assert_eq!(plan.read(count)?, [3]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct FlagOffsets {

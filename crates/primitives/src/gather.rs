@@ -5,6 +5,21 @@ use gpu_core_exec::{Builder, Contributor, Result, Row, Rows, Shader};
 /// `source[indices[i]]` for each `i`, or the fill where the index is past the source's rows. Indices may repeat.
 ///
 /// The source must fit one storage binding. The indices may be of any size.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "prices");
+/// let prices = graph.upload("prices", &[1.5f32, 2.0, 9.0])?;
+/// let ordered = graph.upload("ordered", &[2, 0, 2, INVALID])?;
+/// let paid = graph.add(Gather::new(prices, ordered).fill(-1.0))?;
+/// let paid = graph.export(paid)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(paid)?, [9.0, 1.5, 9.0, -1.0]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct Gather<T> {

@@ -5,6 +5,21 @@ use gpu_core_exec::{Builder, Contributor, Len, Result, Rows, Shader, Window};
 /// Combines any number of masks of one length into a mask of 0s and 1s.
 ///
 /// The result is [lazy](gpu_core_exec::Map::lazy) unless it is given an output.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "shown");
+/// let in_view = graph.upload("in view", &[1, 1, 0, 5])?;
+/// let hidden = graph.upload("hidden", &[0, 1, 0, 0])?;
+/// let shown = graph.add(Mask::difference([in_view, hidden]))?;
+/// let shown = graph.export(shown)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(shown)?, [1, 0, 0, 1]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct Mask {
@@ -80,6 +95,21 @@ impl Contributor for Mask {
 }
 
 /// A lazy mask that reads bit-packed flags: row `i` is bit `i mod 32` of word `i / 32`.
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "valid rows");
+/// let bitmap = graph.upload("bitmap", &[0b1001, 0b110])?;
+/// let is_valid = graph.add(BitMask::new(bitmap, 34))?;
+/// let valid = graph.add(Compaction::indices(is_valid))?;
+/// let valid = graph.export(valid.rows)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(valid)?, [0, 3, 33]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct BitMask {

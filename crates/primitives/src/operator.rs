@@ -21,6 +21,7 @@ enum Combine<T> {
     BuiltIn(&'static str, &'static str),
     Wgsl(Shader),
     Function(Function<T>),
+    EachWord(Vec<Operator<u32>>),
 }
 
 impl<T: Summable> Operator<T> {
@@ -39,6 +40,39 @@ impl<T: Number> Operator<T> {
     /// The maximum. NaN is skipped, and −0 is below +0.
     pub fn max() -> Self {
         Self::built_in("greatest", T::WGSL, T::LOWEST)
+    }
+}
+
+impl Operator<u32> {
+    /// Addition that stops at `u32::MAX`, for sizes that must not wrap.
+    pub fn saturating_sum() -> Self {
+        Self::built_in("saturating_sum", "u32", 0)
+    }
+}
+
+impl<const N: usize> Operator<[u32; N]> {
+    /// Combines each word of a row with an operator of its own, so that one pass gives several statistics.
+    ///
+    /// ```
+    /// # use gpu_primitives::*;
+    /// # let gpu = Context::request_blocking()?;
+    /// let mut graph = Graph::<()>::new(&gpu, "sizes");
+    /// let sizes = graph.upload("sizes", &[[3u32, 3], [9, 9], [4, 4]])?;
+    /// let total_and_most = Operator::each_word([Operator::saturating_sum(), Operator::max()]);
+    /// let found = graph.add(Reduction::new(sizes, total_and_most))?.value;
+    /// let found = graph.export(found.row())?;
+    ///
+    /// let mut plan = graph.compile()?;
+    /// plan.submit(&())?;
+    /// assert_eq!(plan.read(found)?, [[16, 9]]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn each_word(operators: [Operator<u32>; N]) -> Self {
+        Self {
+            identity: operators.each_ref().map(|operator| operator.identity),
+            commutes: operators.iter().all(|operator| operator.commutes),
+            combine: Combine::EachWord(operators.into()),
+        }
     }
 }
 
@@ -85,6 +119,14 @@ impl<T: Row> Operator<T> {
                 graph.map::<T>(shader).label("operator").entry("combine").function()?.into()
             }
             Combine::Function(function) => (*function).into(),
+            Combine::EachWord(operators) => {
+                let parts =
+                    operators.iter().map(|operator| operator.link(graph)).collect::<Result<Vec<_>>>()?;
+                let names: Vec<_> = (0..parts.len()).map(|word| format!("combine{word}")).collect();
+                let map = graph.map_any(Shader::bundled("scan/each_word.wgsl")).label("operator");
+                let map = names.iter().zip(parts).fold(map, |map, (name, part)| map.bind(name, part.combine));
+                map.define("WORDS", T::format().words()).entry("combine").function()?.into()
+            }
         };
         let is_sum = matches!(self.combine, Combine::BuiltIn("sum", "u32" | "i32"));
         Ok(Monoid {
@@ -93,7 +135,6 @@ impl<T: Row> Operator<T> {
             words: T::format().words(),
             commutes: self.commutes,
             is_sum,
-            suits_look_back: is_sum || matches!(self.combine, Combine::BuiltIn("least" | "greatest", _)),
         })
     }
 }
@@ -104,10 +145,8 @@ pub(crate) struct Monoid {
     identity: Binding,
     pub words: u32,
     pub commutes: bool,
-    /// It is the wrapping sum of one word, which subgroups have built in.
+    /// It is the wrapping sum of one word, which can be undone.
     is_sum: bool,
-    /// It is on one word, and gives the same bits in any order and grouping.
-    pub suits_look_back: bool,
 }
 
 impl Monoid {

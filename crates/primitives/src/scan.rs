@@ -5,15 +5,14 @@ use gpu_core_exec::{Builder, Contributor, Param, Result, Row, Rows, Shader};
 use crate::{
     Number, Operator, Summable,
     look_back::FEW_ROWS,
-    look_back_kernel,
-    operator::Monoid,
     spans::{Items, Tile},
+    wide_look_back_kernel,
 };
 
 /// Each row's prefix: the earlier rows combined, or with [`Self::inclusive`] those and the row itself.
 ///
-/// Integer sums, minima and maxima take one pass over memory. Float sums, segments, your own
-/// operators and scans in place read the input twice, and so give the same bits at every run.
+/// It takes one pass over memory, or two in place. Timing never changes how rows are grouped, so
+/// floats give the same bits at every run.
 ///
 /// ```
 /// # use gpu_primitives::*;
@@ -105,19 +104,6 @@ impl<T: Row> Contributor for Scan<T> {
         let (rows, total) = (graph.output("prefixes", self.output, len)?, graph.transient::<T>("total", 1)?);
         let (values, output) = (self.values.erase(), rows.erase());
 
-        let can_look_back =
-            monoid.suits_look_back && self.segments.is_none() && !graph.overlaps(values, output)?;
-        let operation = format!(
-            "scan of {} words{}",
-            monoid.words,
-            if self.segments.is_some() { " in segments" } else { "" }
-        );
-        if graph.choose(&operation, len.capacity(), &[("single pass", can_look_back), ("spans", true)])?
-            == "single pass"
-        {
-            single_pass(graph, &monoid, values, self.is_inclusive, output, total.erase())?;
-            return Ok(Scanned { rows, total: total.first() });
-        }
         let mut columns: Vec<_> = [values].into_iter().chain(self.segments.map(Rows::erase)).collect();
         let mut items = Items {
             rows: graph.zip(&columns)?,
@@ -125,6 +111,13 @@ impl<T: Row> Contributor for Scan<T> {
             is_segmented: self.segments.is_some(),
             is_unordered: false,
         };
+        let operation =
+            format!("scan of {} words{}", monoid.words, if items.is_segmented { " in segments" } else { "" });
+        let variants = [("single pass", !graph.overlaps(items.rows, output)?), ("spans", true)];
+        if graph.choose(&operation, len.capacity(), &variants)? == "single pass" {
+            single_pass(graph, items, self.is_inclusive, output, total.erase())?;
+            return Ok(Scanned { rows, total: total.first() });
+        }
         if items.is_read_twice(graph, output)? {
             // Two kernels may round an expression differently. Only a float can absorb that.
             for column in columns.iter_mut().filter(|column| column.format() != f32::format()) {
@@ -139,27 +132,47 @@ impl<T: Row> Contributor for Scan<T> {
 
 fn single_pass(
     graph: &mut Builder,
-    monoid: &Monoid,
-    values: Rows,
+    items: Items,
     is_inclusive: bool,
     output: Rows,
     total: Rows,
 ) -> Result<()> {
-    // 256 × 48 was the best of a dozen shapes for 2^27 rows on an H100.
-    let tile = match graph.capabilities().subgroup_sizes {
-        Some(_) => Tile { threads: 256, items: if values.capacity() <= FEW_ROWS { 16 } else { 48 } },
-        None => Tile::fitting(graph, 1, 256, 15),
-    };
-    let grid = graph.grid(values, tile.rows(), u32::MAX, &[values, output])?;
-    let kernel = look_back_kernel(graph, "single pass", Shader::bundled("scan/single_pass.wgsl"), &grid)?;
-    let kernel = tile.define(monoid.bind(kernel, false)).define("INCLUSIVE", is_inclusive);
-    kernel.bind("items", values).bind("output", output).bind("total", total).dispatch().map(drop)
+    let words = items.rows.format().words();
+    let thread_words = graph.context().tuning("w", if items.rows.capacity() <= FEW_ROWS { 20 } else { 56 });
+    let tile = Tile::fitting(
+        graph,
+        words,
+        graph.context().tuning("t", if items.rows.capacity() <= FEW_ROWS { 256 } else { 512 }),
+        thread_words,
+    );
+    let grid =
+        graph.grid(items.rows, tile.rows(), graph.context().tuning("g", u32::MAX), &[items.rows, output])?;
+    let shader = Shader::bundled("scan/single_pass.wgsl");
+    let kernel = wide_look_back_kernel(graph, "single pass", shader, &grid, words)?;
+    let kernel = tile.define(items.monoid.bind(kernel, items.is_segmented)).define("INCLUSIVE", is_inclusive);
+    kernel.bind("items", items.rows).bind("output", output).bind("total", total).dispatch().map(drop)
 }
 
 /// Running sums modulo 2^64 of numbers held as a column of low words and one of high words.
 ///
 /// It is inclusive unless told otherwise, and needs no 64-bit shader support. Two's complement works
 /// unchanged. For interleaved `u64` or `i64` rows, use [`Scan::sum`].
+///
+/// ```
+/// # use gpu_primitives::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "timestamps");
+/// let low = graph.upload("low", &[u32::MAX, 2, 5])?;
+/// let high = graph.upload("high", &[0, 0, 3])?;
+/// let [low, high] = graph.add(ScanU64::new(low, high))?;
+/// let (low, high) = (graph.export(low)?, graph.export(high)?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(low)?, [u32::MAX, 1, 6]);
+/// assert_eq!(plan.read(high)?, [0, 1, 4]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct ScanU64 {

@@ -16,12 +16,17 @@ const MAX_SPANS: u32 = 4096;
 #[derive(Clone, Copy)]
 pub(crate) struct Tile {
     pub threads: u32,
+    /// The runs that a thread takes.
     pub items: u32,
+    /// The neighbouring rows in a run: 1 or 4.
+    pub run: u32,
 }
 
 impl Tile {
-    /// At most `items` a thread, within the workgroup memory that the device has.
-    pub fn fitting(graph: &Builder, words: u32, threads: u32, items: u32) -> Self {
+    /// For rows of `words`: about `thread_words` a thread, within the workgroup memory that the device has.
+    pub fn fitting(graph: &Builder, words: u32, threads: u32, thread_words: u32) -> Self {
+        let run = graph.context().tuning("run", if words <= 3 { 4 } else { 1 });
+        let items = thread_words / (run * words);
         let item_bytes = 4 * if words == 3 { 4 } else { words };
         let room = (graph.capabilities().limits.max_compute_workgroup_storage_size - 64) / item_bytes;
         // The workgroup scan takes up to 9/8 of an item for each thread.
@@ -37,15 +42,15 @@ impl Tile {
             threads /= 2;
         }
         let items = items.min((room - for_scan(threads)) / threads).max(1);
-        Self { threads, items: (items - 1) | 1 }
+        Self { threads, items: (items - 1) | 1, run }
     }
 
     pub fn rows(self) -> u32 {
-        self.threads * self.items
+        self.threads * self.items * self.run
     }
 
     pub fn define(self, kernel: Kernel<'_>) -> Kernel<'_> {
-        kernel.define("THREADS", self.threads).define("ITEMS", self.items)
+        kernel.define("THREADS", self.threads).define("ITEMS", self.items).define("RUN", self.run)
     }
 }
 
@@ -62,15 +67,23 @@ pub(crate) struct Items<'a> {
 impl Items<'_> {
     fn tile(&self, graph: &Builder) -> Tile {
         // 1024 × 9 was the best of ten shapes for a sum of 2^27 rows on an H100.
-        let (threads, items) = if self.is_unordered { (1024, 9) } else { (256, 15) };
+        let (threads, items) = if self.is_unordered {
+            (graph.context().tuning("rt", 512), graph.context().tuning("rw", 24))
+        } else {
+            (256, 28)
+        };
         let words = self.rows.format().words();
-        Tile::fitting(graph, words, threads, items / words)
+        Tile::fitting(graph, words, threads, items)
     }
 
     fn grid(&self, graph: &Builder, is_alone: bool, output: Option<Rows>) -> Result<Grid> {
         let tile_rows = self.tile(graph).rows();
         let is_alone = is_alone || self.rows.capacity() <= LONE_TILES * tile_rows;
-        let max_groups = if is_alone { 1 } else { MAX_SPANS };
+        let max_groups = if is_alone {
+            1
+        } else {
+            graph.context().tuning("rg", if self.is_unordered { 528 } else { MAX_SPANS })
+        };
         graph.grid(self.rows, tile_rows, max_groups, &[self.rows, output.unwrap_or(self.rows)])
     }
 

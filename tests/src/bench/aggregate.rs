@@ -1,7 +1,7 @@
 //! Histograms, searches, runs and segments.
 
 use anyhow::Result;
-use gpu_primitives::{Expand, GallopingSearch, Histogram, RunLengthEncode, SegmentedReduction};
+use gpu_primitives::{Expand, GallopingSearch, Graph, Histogram, RunLengthEncode, SegmentedReduction};
 use gpu_testkit::{
     bench::{Bench, Case, Outcome},
     random_f32, random_u32, random_word,
@@ -61,15 +61,33 @@ fn histogram(bench: &Bench, n: u32, bins: u32, domain: [u32; 2], varying: u32) -
     let word = |row| random_word(1, row) & varying | 0x5A5A_5A5A & !varying;
     let (rows, words) = bench.input(&mut graph, "words", || (0..n).map(word).collect())?;
     let counts = graph.add(Histogram::new(rows, bins, domain))?;
+    if bins <= 4096 {
+        bench.floor(4 * u64::from(n + bins));
+    } else {
+        bench.bare(bare_count(bench, &words, bins)?)?;
+    }
     bench.measure_rows(graph, counts, || {
         reference::count(words.iter().map(|&word| reference::integer_bin(word, domain, bins)), bins)
     })
+}
+
+/// One atomic for each word, in one of a power of two of bins.
+fn bare_count(bench: &Bench, words: &[u32], bins: u32) -> Result<Graph> {
+    const COUNT: &str = r#"{{ rows("words", "u32") }} {{ atomics("counts") }}
+        fn each_row(row: u32) { atomic_add_counts(load_words(row) & (len_counts() - 1u), 1u); }
+        {% include "lib/each_row.wgsl" %}"#;
+    let mut graph = bench.graph();
+    let (rows, _) = bench.input(&mut graph, "words", || words.to_vec())?;
+    let counts = graph.persistent::<u32>("counts", bins)?;
+    graph.kernel("count", COUNT).bind("words", rows).bind("counts", counts).dispatch()?;
+    Ok(graph)
 }
 
 fn histogram_f32(bench: &Bench, n: u32) -> Result<Outcome> {
     let (mut graph, domain) = (bench.graph(), [-0.9, 1.0]);
     let (rows, values) = bench.input(&mut graph, "values", || random_f32(1, n))?;
     let counts = graph.add(Histogram::new(rows, 256, domain))?;
+    bench.floor(4 * u64::from(n));
     let counts = graph.export(counts)?;
     bench.measure(graph, |plan| {
         let allowed = values.iter().map(|&value| reference::axis_bins(value, domain, 256));
@@ -86,6 +104,7 @@ fn histogram_edges(bench: &Bench, n: u32) -> Result<Outcome> {
     let (mut graph, edges) = (bench.graph(), ascending(2, 257));
     let (rows, words) = bench.input(&mut graph, "words", || random_u32(1, n))?;
     let counts = graph.add(Histogram::with_edges(rows, &edges))?;
+    bench.floor(4 * u64::from(n));
     bench.measure_rows(graph, counts, || {
         reference::count(words.iter().map(|&word| reference::edge_bin(word, &edges)), 256)
     })
@@ -96,6 +115,7 @@ fn search(bench: &Bench, n: u32) -> Result<Outcome> {
     let (values, host_values) = bench.input(&mut graph, "values", || ascending(1, n))?;
     let (queries, host_queries) = bench.input(&mut graph, "queries", || ascending(2, n))?;
     let found = graph.add(GallopingSearch::new(values, queries))?;
+    bench.floor(12 * u64::from(n));
     bench.measure_rows(graph, found.positions, || {
         host_queries.iter().map(|&query| reference::search(&host_values, query, false)).collect()
     })
@@ -108,9 +128,11 @@ fn run_length_encode(bench: &Bench, n: u32) -> Result<Outcome> {
     let (rows, keys) = bench.input(&mut graph, "keys", make)?;
     let runs = graph.add(RunLengthEncode::new(rows))?;
     let columns = [graph.export(runs.keys.rows)?, graph.export(runs.starts)?, graph.export(runs.lengths)?];
+    let expected = bench.keep("runs", || reference::runs(&keys));
+    bench.floor(4 * u64::from(n) + 12 * expected.0.len() as u64);
     bench.measure(graph, |plan| {
         let got = (plan.read(columns[0])?, plan.read(columns[1])?, plan.read(columns[2])?);
-        Ok(got == *bench.keep("runs", || reference::runs(&keys)))
+        Ok(got == *expected)
     })
 }
 
@@ -119,16 +141,19 @@ fn expand(bench: &Bench, n: u32, count: fn(u32) -> u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, counts) = bench.input(&mut graph, "counts", || (0..n.div_ceil(4)).map(count).collect())?;
     let entries = graph.add(Expand::new(rows, n))?.entries;
+    let due: u64 = counts.iter().copied().map(u64::from).sum();
+    bench.floor(4 * counts.len() as u64 + 8 * due.min(n.into()));
     bench.measure_rows(graph, entries.rows, || reference::expand(&counts).take(n as usize).collect())
 }
 
 fn segmented_reduce(bench: &Bench, n: u32, mean_rows: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = bench.input(&mut graph, "words", || random_u32(1, n))?;
-    let make =
-        || (0..n / mean_rows).map(|k| k * mean_rows + random_word(2, k) % mean_rows).chain([n]).collect();
+    let cut = |k| k * mean_rows + random_word(2, k) % mean_rows;
+    let make = || [0].into_iter().chain((0..n / mean_rows).map(cut)).chain([n]).collect();
     let (offsets, host_offsets) = bench.input(&mut graph, "offsets", make)?;
     let totals = graph.add(SegmentedReduction::sum(rows, offsets))?;
+    bench.floor(4 * u64::from(n) + 8 * host_offsets.len() as u64);
     bench.measure_rows(graph, totals, || {
         reference::segment_totals(&words, &host_offsets, 0, u32::wrapping_add)
     })

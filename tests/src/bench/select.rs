@@ -75,6 +75,7 @@ fn map(bench: &Bench, size: Size) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = size.words(bench, &mut graph)?;
     let output = graph.map::<u32>("fn map(x: u32) -> u32 { return ~x; }").bind("x", rows).store()?;
+    bench.floor(8 * words.len() as u64);
     bench.measure_rows(graph, output, || words.iter().map(|word| !word).collect())
 }
 
@@ -82,6 +83,7 @@ fn reduce(bench: &Bench, size: Size) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = size.words(bench, &mut graph)?;
     let sum = graph.add(Reduction::sum(rows))?.value;
+    bench.floor(4 * words.len() as u64);
     bench.measure_rows(graph, sum.row(), || vec![words.iter().copied().fold(0, u32::wrapping_add)])
 }
 
@@ -89,6 +91,7 @@ fn scan(bench: &Bench, size: Size) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = size.words(bench, &mut graph)?;
     let output = graph.add(Scan::sum(rows))?.rows;
+    bench.floor(8 * words.len() as u64);
     bench.measure_rows(graph, output, || reference::scan(&words, &[], false, 0, u32::wrapping_add).0)
 }
 
@@ -104,6 +107,7 @@ fn compact(bench: &Bench, size: Size, by_predicate: bool) -> Result<Outcome> {
         false => bench.input(&mut graph, "flags", || coins(2, size.capacity(), 2))?,
     };
     let output = graph.add(Compaction::new(rows, flags))?.rows;
+    bench.floor(if by_predicate { 6 } else { 10 } * words.len() as u64);
     bench.measure_rows(graph, output, || reference::compact(&words, &host_flags))
 }
 
@@ -111,6 +115,7 @@ fn scan_f32(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, values) = bench.input(&mut graph, "values", || random_f32(1, n))?;
     let output = graph.add(Scan::sum(rows).inclusive())?.rows;
+    bench.floor(8 * u64::from(n));
     let output = graph.export(output)?;
     bench.measure(graph, |plan| {
         let (mut sum, mut magnitude) = (0.0, 0.0);
@@ -126,6 +131,7 @@ fn scan_segmented(bench: &Bench, n: u32) -> Result<Outcome> {
     let (rows, words) = Size::Fixed(n).words(bench, &mut graph)?;
     let (starts, host_starts) = bench.input(&mut graph, "starts", || coins(2, n, 1000))?;
     let output = graph.add(Scan::sum(rows).segments(starts))?.rows;
+    bench.floor(12 * u64::from(n));
     bench.measure_rows(graph, output, || reference::scan(&words, &host_starts, false, 0, u32::wrapping_add).0)
 }
 
@@ -134,6 +140,7 @@ fn scan_u64(bench: &Bench, n: u32) -> Result<Outcome> {
     let (rows, values) = bench
         .input(&mut graph, "values", || bytemuck::pod_collect_to_vec::<u32, u64>(&random_u32(1, 2 * n)))?;
     let output = graph.add(Scan::sum(rows))?.rows;
+    bench.floor(16 * u64::from(n));
     bench.measure_rows(graph, output, || reference::scan(&values, &[], false, 0, u64::wrapping_add).0)
 }
 
@@ -141,6 +148,7 @@ fn argmin(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, words) = Size::Fixed(n).words(bench, &mut graph)?;
     let row = graph.add(Reduction::argmin(rows))?.value;
+    bench.floor(4 * u64::from(n));
     bench.measure_rows(graph, row.row(), || {
         (0..n).min_by_key(|&row| words[row as usize]).into_iter().collect()
     })
@@ -151,6 +159,7 @@ fn mask(bench: &Bench, n: u32) -> Result<Outcome> {
     let (a, host_a) = bench.input(&mut graph, "a", || coins(1, n, 2))?;
     let (b, host_b) = bench.input(&mut graph, "b", || coins(2, n, 2))?;
     let output = graph.add(Mask::and([a, b]))?;
+    bench.floor(12 * u64::from(n));
     bench.measure_rows(graph, output, || host_a.iter().zip(host_b.iter()).map(|(a, b)| a & b).collect())
 }
 
@@ -158,15 +167,25 @@ fn flag_offsets(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (flags, host_flags) = bench.input(&mut graph, "flags", || coins(1, n, 2))?;
     let output = graph.add(FlagOffsets::new(flags))?.offsets;
+    bench.floor(8 * u64::from(n));
     bench.measure_rows(graph, output, || reference::scan(&host_flags, &[], false, 0, u32::wrapping_add).0)
 }
 
 /// Random indices into as many rows.
 fn gather(bench: &Bench, n: u32) -> Result<Outcome> {
+    let inputs = |graph: &mut Builder| -> Result<_> {
+        let indices = || random_u32(2, n).into_iter().map(|word| word % n).collect();
+        Ok((Size::Fixed(n).words(bench, graph)?, bench.input(graph, "indices", indices)?))
+    };
+    let mut bare = bench.graph();
+    let ((rows, _), (indices, _)) = inputs(&mut bare)?;
+    let fetch = bare.map::<u32>(r#"{{ table("rows", 1) }} fn map(at: u32) -> u32 { return load_rows(at); }"#);
+    let fetched = fetch.bind("rows", rows).bind("at", indices).store()?;
+    bare.export(fetched)?;
+    bench.bare(bare)?;
+
     let mut graph = bench.graph();
-    let (rows, words) = Size::Fixed(n).words(bench, &mut graph)?;
-    let (indices, host_indices) =
-        bench.input(&mut graph, "indices", || random_u32(2, n).into_iter().map(|word| word % n).collect())?;
+    let ((rows, words), (indices, host_indices)) = inputs(&mut graph)?;
     let output = graph.add(Gather::new(rows, indices))?;
     bench.measure_rows(graph, output, || reference::gather(&words, &host_indices, 0))
 }

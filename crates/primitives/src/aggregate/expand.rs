@@ -5,7 +5,7 @@ use gpu_core_exec::{Builder, Contributor, Len, Result, Rows};
 use super::{derived_len, function};
 use crate::{List, Operator, Scan};
 
-/// The entries between two marks: see `aggregate/expand.wgsl`.
+/// The entries that share a mark: see `aggregate/expand.wgsl`.
 const SPACING: u32 = 32;
 
 /// Up to this many entries, searching all rows is quicker than a dispatch that leaves marks.
@@ -76,12 +76,11 @@ impl Contributor for Expand {
         let mut marks = None;
         if self.capacity > UNMARKED_ENTRIES {
             let len = derived_len(graph, len, SPACING, 2)?;
-            let map = function(graph, "expand", "mark").define("SPACING", SPACING);
+            let map = function(graph, "expand", "mark");
             marks = Some(map.bind("offsets", offsets).over(len).store()?.without_count());
         }
         let map = function(graph, "expand", if marks.is_some() { "marked_entry" } else { "lone_entry" });
-        let entries =
-            map.define("SPACING", SPACING).bind("offsets", offsets).bind("marks", marks).over(len).lazy()?;
+        let entries = map.bind("offsets", offsets).bind("marks", marks).over(len).lazy()?;
         let mut entries = graph.cast::<[u32; 2], _>(entries)?;
         if let Some(output) = self.output {
             entries = graph.copy(entries, output)?;

@@ -14,6 +14,9 @@ const ITEMS: u32 = 8;
 /// Each workgroup adds all its bins to the output. On an H100, 264 were 2% slower with 256 bins, and level with 4096.
 const MAX_GROUPS: u32 = 1056;
 
+/// The edges of up to this many bins are searched in workgroup memory.
+const GUIDED_BINS: u32 = 1024;
+
 /// The closed interval that a [`Histogram`]'s equal bins cover. `[lo, hi]` and a [`Param`] convert to one.
 #[derive(Clone, Copy, Debug)]
 pub enum Domain<T> {
@@ -128,6 +131,7 @@ impl<T: Number> Contributor for Histogram<T> {
         let mut inputs: Vec<_> =
             [self.values.erase()].into_iter().chain(self.mask.map(Rows::erase)).collect();
         let mask = Binding::or(self.mask, 1u32);
+        let mut guide = None;
         let (indices, bins) = match self.bins {
             Bins::Numbered(0) | Bins::Equal(0, _) => return Err(graph.invalid("bins", "must be at least 1")),
             Bins::Numbered(bins) => {
@@ -147,16 +151,16 @@ impl<T: Number> Contributor for Histogram<T> {
                     return Err(graph.invalid("edges", reason));
                 }
                 let edges = graph.upload("edges", &edges)?;
-                edge_bins(graph, self.values, mask, edges, true)?
+                edge_bins(graph, self.values, mask, edges, true, &mut guide)?
             }
             Bins::Edges(edges) => {
                 inputs.push(edges.erase());
-                edge_bins(graph, self.values, mask, edges, false)?
+                edge_bins(graph, self.values, mask, edges, false, &mut guide)?
             }
         };
         let counts = graph.output("counts", self.output, bins)?;
         graph.check_disjoint(&inputs, &[counts.erase()])?;
-        count(graph, indices, counts).map(|()| counts)
+        count(graph, indices, guide, counts).map(|()| counts)
     }
 }
 
@@ -215,6 +219,7 @@ fn edge_bins<T: Number>(
     mask: Binding,
     edges: Rows<T>,
     are_checked: bool,
+    guide: &mut Option<Rows<T>>,
 ) -> Result<(Rows, u32)> {
     if edges.capacity() < 2 || edges.len().count().is_some() {
         return Err(graph.invalid("edges", "must have a fixed length of at least 2"));
@@ -228,36 +233,57 @@ fn edge_bins<T: Number>(
         has_bad_edge = graph.add(Reduction::sum(flags))?.value.into();
     }
     let bits = graph.field_of(values, 0, Format::U32)?;
-    let map = function(graph, "edge_bins", "edge_bin").define("TYPE", T::WGSL).bind("edges", edges);
+    *guide = Some(edges).filter(|_| edges.capacity() - 1 <= GUIDED_BINS);
+    let entry = if guide.is_some() { "guided_item" } else { "edge_bin" };
+    let map = function(graph, "edge_bins", entry).define("TYPE", T::WGSL).bind("edges", edges);
     let indices = map.bind("bits", bits).bind("mask", mask).bind("has_bad_edge", has_bad_edge).lazy()?;
     Ok((indices, edges.capacity() - 1))
 }
 
-fn count(graph: &mut Builder, indices: Rows, counts: Rows<u32>) -> Result<()> {
+/// With a `guide`, `indices` are the items of `aggregate/edge_guide.wgsl` for those edges.
+fn count<T: Number>(
+    graph: &mut Builder,
+    indices: Rows,
+    guide: Option<Rows<T>>,
+    counts: Rows<u32>,
+) -> Result<()> {
     let bins = counts.capacity();
     let room = graph.capabilities().limits.max_compute_workgroup_storage_size / 4;
     let is_cached = bins > room;
     // Few sizes, so that pipelines are shared.
-    let slots = if is_cached {
+    let slots = if guide.is_some() {
+        GUIDED_BINS
+    } else if is_cached {
         (room / 2).min(2048)
     } else if bins <= 4096 {
         room.min(4096)
     } else {
         room
     };
-    let threads = graph.capabilities().max_threads().min(1024);
+    let threads = graph
+        .capabilities()
+        .max_threads()
+        .min(graph.context().tuning("ht", if guide.is_some() { 512 } else { 1024 }));
+    let (threads, items) = (1 << threads.ilog2(), graph.context().tuning("hi", ITEMS));
     let is_short = indices.capacity() <= LONE_ROWS && !is_cached;
-    let groups = if is_short { 1 } else { MAX_GROUPS };
-    let grid = graph.grid(indices, threads * ITEMS, groups, &[indices])?;
+    let groups = if is_short {
+        1
+    } else {
+        graph.context().tuning("hg", if guide.is_some() { MAX_GROUPS / 2 } else { MAX_GROUPS })
+    };
+    let grid = graph.grid(indices, threads * items, groups, &[indices])?;
     let is_alone = grid.groups() == 1 && !is_cached;
     if !is_alone {
         graph.fill(counts, 0)?;
     }
     let kernel = graph.kernel("count", shader("count")).grid(&grid);
-    (kernel.define("THREADS", threads).define("ITEMS", ITEMS).define("SLOTS", slots))
+    (kernel.define("THREADS", threads).define("ITEMS", items).define("SLOTS", slots))
         .define("IS_CACHED", is_cached)
         .define("IS_ALONE", is_alone)
-        .bind("bins", indices)
+        .define("IS_GUIDED", guide.is_some())
+        .define("TYPE", if guide.is_some() { T::WGSL } else { "u32" })
+        .bind("edges", guide)
+        .bind("items", indices)
         .bind("counts", counts)
         .dispatch()
         .map(drop)

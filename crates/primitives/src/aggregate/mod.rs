@@ -13,15 +13,6 @@ pub use runs::{RunLengthEncode, Runs};
 pub use search::{Found, GallopingSearch, SearchSegment};
 pub use segmented_reduction::SegmentedReduction;
 
-use crate::Operator;
-
-impl Operator<u32> {
-    /// Addition that stops at `u32::MAX`, for sizes that must not wrap.
-    pub fn saturating_sum() -> Self {
-        Self::wgsl(shader("counts"), 0).commutative()
-    }
-}
-
 fn shader(name: &str) -> Shader {
     Shader::bundled(&format!("aggregate/{name}.wgsl"))
 }

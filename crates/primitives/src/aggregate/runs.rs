@@ -3,7 +3,7 @@
 use gpu_core_exec::{Builder, Contributor, Len, Result, Row, Rows, Window};
 
 use super::{derived_len, function};
-use crate::{Compaction, Gather, List};
+use crate::{List, compaction::compact};
 
 /// Lists the runs of equal neighbours, in order. Keys are equal when their bits are.
 ///
@@ -81,30 +81,32 @@ impl<T: Row> Contributor for RunLengthEncode<T> {
         }
         let source = graph.settle(self.keys)?;
         let flags = function(graph, "runs", "starts_run").define("WORDS", T::format().words());
-        let flags = flags.bind("keys", Window::new(source, 1, 0)).over(source).lazy()?;
+        let flags = flags.bind("keys", Window::new(source, 1, 0)).bind("own", source.erase()).lazy()?;
         let flags = graph.cast(flags)?;
 
         // The start of the first run that does not fit ends the last one that does.
-        let found = graph.add(Compaction::indices(flags).capacity(self.capacity.saturating_add(1)))?;
-        let (len, end) = (Len::counted(found.required, self.capacity), graph.count_of(source)?);
+        let room = source.capacity().min(self.capacity.saturating_add(1)).max(self.capacity);
+        let (all_keys, all_starts) =
+            (graph.transient::<T>("keys", room)?, graph.transient::<u32>("starts", room)?);
+        let numbers = graph.row_numbers(source.capacity())?;
+        let heads = graph.zip(&[numbers.erase(), source.erase()])?;
+        let packed = graph.zip(&[all_starts.erase(), all_keys.erase()])?;
+        let required = compact(graph, flags, heads, packed, 0u32.into())?;
+        let (len, end) = (Len::counted(required, self.capacity), graph.count_of(source)?);
+        let (all_keys, all_starts) = (all_keys.with_count(required), all_starts.with_count(required));
         let with_end = derived_len(graph, len, 1, 1)?;
         let mut column = |entry, len| {
-            let map = function(graph, "runs", entry).bind("starts", Window::new(found.rows, 0, 1));
-            let rows = map.bind("runs", found.required).bind("end", end).over(len).lazy()?;
+            let map = function(graph, "runs", entry).bind("starts", Window::new(all_starts, 0, 1));
+            let rows = map.bind("runs", required).bind("end", end).over(len).lazy()?;
             graph.cast::<u32, _>(rows)
         };
         let (mut lengths, offsets) = (column("run_length", len)?, column("run_offset", with_end)?);
-        let mut starts = graph.slice(found.rows, ..self.capacity)?;
-
-        let keys = graph.output("keys", self.output.map(|output| output.0), len)?;
-        if u64::from(source.capacity()) * size_of::<T>() as u64 <= graph.capabilities().max_binding_bytes() {
-            graph.add(Gather::new(source, starts).output(keys))?;
-        } else {
-            graph.add(Compaction::new(source, flags).output(keys))?;
-        }
-        if let Some((_, own_starts, own_lengths)) = self.output {
+        let (mut keys, mut starts) =
+            (graph.slice(all_keys, ..self.capacity)?, graph.slice(all_starts, ..self.capacity)?);
+        if let Some((own_keys, own_starts, own_lengths)) = self.output {
+            keys = graph.copy(keys, own_keys)?;
             (starts, lengths) = (graph.copy(starts, own_starts)?, graph.copy(lengths, own_lengths)?);
         }
-        Ok(Runs { keys: List::new(graph, keys, found.required, None)?, starts, lengths, offsets })
+        Ok(Runs { keys: List::new(graph, keys, required, None)?, starts, lengths, offsets })
     }
 }

@@ -1,12 +1,15 @@
 //! Batched searches in ascending values.
 
 use bytemuck::{Pod, Zeroable};
-use gpu_core_exec::{Builder, Contributor, INVALID, Len, MAX_ROWS, Param, Result, Rows};
+use gpu_core_exec::{Builder, Contributor, INVALID, Kernel, MAX_ROWS, Param, Result, Rows};
 
 use super::{derived_len, function, shader};
 use crate::{Expand, Gather, Number};
 
-/// The queries that one thread answers.
+/// The queries in a tile of `aggregate/search_tiles.wgsl`.
+const TILE_QUERIES: u32 = 1024;
+
+/// The queries of a segment that one thread answers.
 const TASK_QUERIES: u32 = 8;
 
 /// Some queries of a [`GallopingSearch`], and the values that they search.
@@ -140,41 +143,61 @@ impl<T: Number> Contributor for GallopingSearch<T> {
             Some(order) => graph.add(Gather::new(self.values, order).lazy())?,
             None => self.values,
         };
-        let most = self.segments.map_or(u32::MAX, |(_, most)| most);
-        let limits = [graph.count_of(values)?, graph.count_of(self.queries)?, graph.literal(most)];
-        let limits = graph.zip(&limits.map(|limit| limit.row().erase()))?.first();
-
-        let (len, tasks): (Len, _) = match self.segments {
-            None => (derived_len(graph, self.queries.len(), TASK_QUERIES, 1)?, None),
-            Some((segments, _)) => {
+        let operands = Operands { values, queries: self.queries, is_upper: self.is_upper, positions, errors };
+        match self.segments {
+            None => operands.search_all(graph)?,
+            Some((segments, max_queries)) => {
                 if self.output.is_none() {
                     graph.fill(positions, INVALID)?;
                 }
-                let counts =
-                    function(graph, "search_segment", "task_count").define("TASK_QUERIES", TASK_QUERIES);
-                let counts = counts.bind("segment", segments).bind("limits", limits).lazy()?;
-                let capacity =
-                    (self.queries.capacity() / TASK_QUERIES * 2 + 2).saturating_add(segments.capacity());
-                let counts = graph.cast(counts)?;
-                let tasks = graph.add(Expand::new(counts, capacity.min(MAX_ROWS)))?.entries;
-                (tasks.rows.len(), Some((segments, tasks)))
+                operands.search_segments(graph, segments, max_queries)?;
             }
-        };
-        let mut kernel = graph.kernel("search", shader("search")).over(len).define("TYPE", T::WGSL);
-        if let Some((segments, tasks)) = tasks {
-            kernel = kernel
-                .bind("segments", segments)
-                .bind("tasks", tasks.rows)
-                .bind("lost_tasks", tasks.overflow);
         }
-        (kernel.define("TASK_QUERIES", TASK_QUERIES).define("SEGMENTED", tasks.is_some()))
-            .bind("values", values)
-            .bind("queries", self.queries)
-            .bind("limits", limits)
-            .bind("is_upper", u32::from(self.is_upper))
-            .bind("positions", positions)
-            .bind("errors", errors)
-            .dispatch()?;
         Ok(Found { positions, errors: errors.first() })
+    }
+}
+
+struct Operands<T> {
+    values: Rows<T>,
+    queries: Rows<T>,
+    is_upper: bool,
+    positions: Rows<u32>,
+    errors: Rows<u32>,
+}
+
+impl<T: Number> Operands<T> {
+    fn dispatch(&self, kernel: Kernel) -> Result<()> {
+        (kernel.define("TYPE", T::WGSL).bind("values", self.values).bind("queries", self.queries))
+            .bind("is_upper", u32::from(self.is_upper))
+            .bind("positions", self.positions)
+            .bind("errors", self.errors)
+            .dispatch()
+            .map(drop)
+    }
+
+    fn search_all(&self, graph: &mut Builder) -> Result<()> {
+        let quads = graph.context().tuning("sq", 1);
+        let len = derived_len(graph, self.queries.len(), TILE_QUERIES * quads, 2)?;
+        let marks = function(graph, "search_bound", "mark").define("TYPE", T::WGSL).over(len);
+        let marks = (marks.bind("values", self.values).bind("queries", self.queries))
+            .bind("is_upper", u32::from(self.is_upper))
+            .bind("spacing", TILE_QUERIES * quads)
+            .store()?;
+        let kernel = graph.kernel("search", shader("search_tiles")).over(self.queries);
+        self.dispatch(kernel.define("QUADS", quads).bind("marks", marks.without_count()))
+    }
+
+    fn search_segments(&self, graph: &mut Builder, segments: Rows<SearchSegment>, most: u32) -> Result<()> {
+        let limits = [graph.count_of(self.values)?, graph.count_of(self.queries)?, graph.literal(most)];
+        let limits = graph.zip(&limits.map(|limit| limit.row().erase()))?.first();
+        let counts = function(graph, "search_segment", "task_count").define("TASK_QUERIES", TASK_QUERIES);
+        let counts = counts.bind("segment", segments).bind("limits", limits).lazy()?;
+        let capacity = (self.queries.capacity() / TASK_QUERIES * 2 + 2).saturating_add(segments.capacity());
+        let counts = graph.cast(counts)?;
+        let tasks = graph.add(Expand::new(counts, capacity.min(MAX_ROWS)))?.entries;
+        let kernel =
+            graph.kernel("search", shader("search")).over(tasks.rows).define("TASK_QUERIES", TASK_QUERIES);
+        let kernel = kernel.bind("segments", segments).bind("limits", limits);
+        self.dispatch(kernel.bind("tasks", tasks.rows).bind("lost_tasks", tasks.overflow))
     }
 }

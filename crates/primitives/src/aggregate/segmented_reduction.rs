@@ -1,21 +1,24 @@
 //! One total for each segment.
 
-use gpu_core_exec::{Builder, Contributor, Len, Result, Row, Rows};
+use gpu_core_exec::{Builder, Contributor, Len, Param, Result, Row, Rows};
 
-use super::{derived_len, shader};
+use super::{derived_len, function, shader};
 use crate::{Number, Operator, Summable, operator::Monoid};
 
-/// The rows under a node. On an H100, 16 was 10 to 18% slower at every segment length.
+/// The rows under a node of `aggregate/tree_levels.wgsl`.
 const FAN: u32 = 8;
 
-/// A level of at most this many rows needs none above it.
-const TOP_ROWS: u32 = 64;
+/// Many rows in segments this short on average probably need no tree, so the GPU decides whether to build one.
+const SHORT_MEAN: u32 = 16;
+
+/// Up to this many rows, a tree costs less than the dispatches that would avoid it.
+const FEW_ROWS: u32 = 1 << 22;
 
 /// Combines the rows of each segment, in order. Segment `s` is the rows `offsets[s]..offsets[s + 1]`.
 ///
 /// An empty or reversed segment gives the operator's identity, and offsets are clamped to the rows
-/// that there are. Segments may have any lengths: all rows are first combined in a tree, from which
-/// each segment takes a few nodes. Float results repeat exactly, with any chunking.
+/// that there are. Segments may have any lengths: a long one takes a few nodes from a tree of all
+/// the rows. Float results repeat exactly, with any chunking.
 ///
 /// ```
 /// # use gpu_primitives::*;
@@ -95,44 +98,66 @@ impl<T: Row> Contributor for SegmentedReduction<T> {
         let room = capabilities.max_binding_bytes()
             - u64::from(capabilities.limits.min_storage_buffer_offset_alignment);
         let (part_rows, capacity) = ((room / size_of::<T>() as u64).max(1) as u32, self.values.capacity());
+        let are_short = capacity > graph.context().tuning("segmented_reduction.few_rows", FEW_ROWS)
+            && capacity / SHORT_MEAN <= segments.capacity();
         for first in (0..capacity.max(1)).step_by(part_rows as usize) {
             let values =
                 graph.slice(self.values.without_count(), first..first + part_rows.min(capacity - first))?;
-            let used = match self.values.len().count() {
+            let mut used = match self.values.len().count() {
                 Some(_) if first == 0 => Len::counted(count, capacity),
                 _ => values.len(),
             };
-            let (nodes, levels) = tree(graph, &monoid, values, used)?;
-            let kernel = graph.kernel("totals", shader("segment_totals")).over(segments);
-            (monoid.bind(kernel, false).define("FAN", FAN).define("CONTINUES", first > 0))
-                .bind("values", values)
-                .bind("nodes", nodes)
-                .bind("levels", levels)
-                .bind("first_value", first)
-                .bind("count", count)
-                .bind("starts", starts)
-                .bind("ends", ends)
-                .bind("totals", totals)
-                .dispatch()?;
+            let combine = |graph: &mut Builder, pass: &str, len: Len, (name, operand): (&str, Rows)| {
+                let kernel = graph.kernel("totals", shader("segment_totals")).over(len);
+                (monoid.bind(kernel, false).define("PASS", pass).define("CONTINUES", first > 0))
+                    .bind("values", values)
+                    .bind(name, operand)
+                    .bind("first_value", first)
+                    .bind("count", count)
+                    .bind("starts", starts)
+                    .bind("ends", ends)
+                    .bind("totals", totals.without_count())
+                    .dispatch()
+            };
+            let (mut pass, mut len) = ("all", segments);
+            if are_short {
+                let has_long = graph.transient::<u32>("has long", 1)?;
+                graph.fill(has_long, 0)?;
+                combine(graph, "short", segments, ("has_long", has_long.erase()))?;
+                pass = "long";
+                (used, len) = (gated(graph, used, has_long.first())?, gated(graph, len, has_long.first())?);
+            }
+            let nodes = tree(graph, &monoid, values, used)?;
+            combine(graph, pass, len, ("nodes", nodes.erase()))?;
         }
         Ok(totals)
     }
 }
 
-/// The levels above `values` end to end, and their number. Only the nodes above the `used` rows are written.
-fn tree<T: Row>(graph: &mut Builder, monoid: &Monoid, values: Rows<T>, used: Len) -> Result<(Rows<T>, u32)> {
-    let above = |&size: &u32| (size > TOP_ROWS).then_some(size / FAN);
+/// `len` if all bits of `gate` are set, and no rows if none are.
+fn gated(graph: &mut Builder, len: Len, gate: Param<u32>) -> Result<Len> {
+    let count = graph.count_of(len)?;
+    let count = function(graph, "counts", "gated").bind("count", count).bind("gate", gate).over(1).lazy()?;
+    Ok(Len::counted(graph.cast(count)?.first(), len.capacity()))
+}
+
+/// The levels above `values`, end to end. Only the nodes above the `used` rows are right.
+fn tree<T: Row>(graph: &mut Builder, monoid: &Monoid, values: Rows<T>, used: Len) -> Result<Rows<T>> {
+    let above = |&size: &u32| (size >= FAN).then_some(size / FAN);
     let sizes: Vec<_> = std::iter::successors(above(&values.capacity()), above).collect();
     let nodes = graph.transient::<T>("nodes", sizes.iter().sum::<u32>())?;
-    let (mut below, mut first, mut span) = (values, 0, 1);
-    for &size in &sizes {
-        span *= FAN;
-        let level = graph.slice(nodes, first..first + size)?;
-        let len =
-            derived_len(graph, used, span, 0)?.count().map_or(size.into(), |count| Len::counted(count, size));
-        let kernel = monoid.bind(graph.kernel("level", shader("tree_level")), false).define("FAN", FAN);
-        kernel.bind("below", below).bind("nodes", level).over(len).dispatch()?;
-        (below, first) = (level, first + size);
+    // As many as fit 16 KiB of workgroup memory.
+    let levels: u32 = if monoid.words <= 4 { 4 } else { 3 };
+    let (mut below, mut first, mut span) = (values, 0, FAN);
+    for sizes in sizes.chunks(levels as usize) {
+        let end = first + sizes.iter().sum::<u32>();
+        let written = graph.slice(nodes, first..end)?;
+        let count = derived_len(graph, used, span, 0)?.count();
+        let len = count.map_or(sizes[0].into(), |count| Len::counted(count, sizes[0]));
+        let kernel = monoid.bind(graph.kernel("levels", shader("tree_levels")), false);
+        kernel.define("LEVELS", levels).bind("below", below).bind("nodes", written).over(len).dispatch()?;
+        below = graph.slice(nodes, end - sizes[sizes.len() - 1]..end)?;
+        (first, span) = (end, span.saturating_mul(FAN.pow(levels)));
     }
-    Ok((nodes, sizes.len() as u32))
+    Ok(nodes)
 }

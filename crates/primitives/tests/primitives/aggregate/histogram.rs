@@ -125,6 +125,23 @@ fn explicit_edges_compare_exactly_and_bad_resident_ones_count_nothing() {
 }
 
 #[test]
+fn values_on_and_beside_edges_are_binned_however_the_edges_crowd() {
+    let spread =
+        |bins: u32, from: u32, shift: u32| -> Vec<_> { (0..=bins).map(|k| from + (k << shift)).collect() };
+    let crowded = [spread(700, 0, 0), spread(30, 1 << 31, 9), vec![u32::MAX]].concat();
+    for edges in [spread(1, 5, 0), spread(1024, 9, 21), spread(1025, 9, 3), crowded] {
+        let host: Vec<_> =
+            edges.iter().flat_map(|&at| [at.wrapping_sub(1), at, at.wrapping_add(1)]).collect();
+        let (mut test, bins) = (Harness::new(fastest()), edges.len() as u32 - 1);
+        let values = test.input(&host, &Shape::packed());
+        let counts = test.add(Histogram::with_edges(values, &edges)).unwrap();
+        let counts = test.export(counts).unwrap();
+        let want = reference::count(host.iter().map(|&v| reference::edge_bin(v, &edges)), bins);
+        assert_same(&test.run().read(counts), &want, bins);
+    }
+}
+
+#[test]
 fn bad_bins_are_refused_by_name() {
     let refused = |describe: fn(gpu_primitives::Rows<f32>) -> Histogram<f32>| {
         refusal(|graph| {

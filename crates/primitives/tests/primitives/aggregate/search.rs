@@ -1,5 +1,5 @@
 use gpu_primitives::{Found, GallopingSearch, INVALID, SearchSegment};
-use gpu_testkit::{Harness, POISON, Shape, fastest, rules::Rules};
+use gpu_testkit::{Harness, POISON, Shape, assert_same, fastest, random_u32, rules::Rules};
 
 use super::reference;
 
@@ -21,6 +21,46 @@ fn search_follows_the_rules() {
         trial.expect_value(found.errors, if host.is_sorted() { 0 } else { Found::DESCENDING_QUERY });
         Ok(())
     });
+}
+
+#[test]
+fn ascending_queries_are_found_among_few_values_or_many() {
+    let ascending = |seed, len| {
+        let mut keys = random_u32(seed, len);
+        keys.extend([0, 0, u32::MAX, u32::MAX]);
+        keys.sort_unstable();
+        keys
+    };
+    let host_queries = ascending(1, 5001);
+    for (len, is_upper) in [0, 40, 5000, 9003, 50_000].into_iter().flat_map(|len| [(len, false), (len, true)])
+    {
+        let (mut test, host) = (Harness::new(fastest()), ascending(2, len));
+        let [values, queries] = [&host, &host_queries].map(|rows| test.input(rows, &Shape::packed()));
+        let search = GallopingSearch::new(values, queries);
+        let found = test.add(if is_upper { search.upper_bound() } else { search }).unwrap();
+        let (positions, errors) = (test.export(found.positions).unwrap(), test.export_value(found.errors));
+        let want: Vec<_> =
+            host_queries.iter().map(|&query| reference::search(&host, query, is_upper)).collect();
+        let run = test.run();
+        assert_same(&run.read(positions), &want, (len, is_upper));
+        assert_eq!(run.value(errors), 0);
+    }
+}
+
+#[test]
+fn the_order_of_queries_is_judged_across_those_that_are_not_finite() {
+    for (last, bits) in [(2.0, 0), (0.5, Found::DESCENDING_QUERY)] {
+        let host = [[-0.0, 1.0].as_slice(), &[f32::NAN; 1100], &[last]].concat();
+        let mut test = Harness::new(fastest());
+        let values = test.input(&[-1.0, 0.0, 0.5, 1.5], &Shape::packed());
+        let queries = test.input(&host, &Shape::packed());
+        let found = test.add(GallopingSearch::new(values, queries)).unwrap();
+        let (positions, errors) = (test.export(found.positions).unwrap(), test.export_value(found.errors));
+        let run = test.run();
+        let want = [[1, 3].as_slice(), &[INVALID; 1100], &[if bits == 0 { 4 } else { 2 }]].concat();
+        assert_same(&run.read(positions), &want, last);
+        assert_eq!(run.value(errors), bits | Found::NON_FINITE_QUERY);
+    }
 }
 
 #[test]

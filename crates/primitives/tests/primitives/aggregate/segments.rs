@@ -1,6 +1,6 @@
 use gpu_primitives::{Expand, Operator, RunLengthEncode, SegmentedReduction};
 use gpu_testkit::{
-    Harness, Shape, assert_same, fastest, random_f32,
+    Harness, Shape, assert_same, fastest, random_f32, random_u32,
     rules::{self, Rules},
 };
 
@@ -19,6 +19,18 @@ fn expand_follows_the_rules() {
         );
         Ok(())
     });
+}
+
+#[test]
+fn expand_steps_over_any_number_of_empty_rows() {
+    let gap = |random: u32| std::iter::repeat_n(0, if random % 8 == 0 { random >> 28 } else { 0 } as usize);
+    let counts: Vec<_> =
+        random_u32(1, 9000).into_iter().flat_map(|random| gap(random).chain([random % 5])).collect();
+    let mut test = Harness::new(fastest());
+    let input = test.input(&counts, &Shape::packed());
+    let entries = test.add(Expand::new(input, 40_000)).unwrap().entries.rows;
+    let entries = test.export(entries).unwrap();
+    assert_same(&test.run().read(entries), &reference::expand(&counts).collect::<Vec<_>>(), ());
 }
 
 #[test]
@@ -75,6 +87,26 @@ fn segmented_reduction_keeps_order_for_any_offsets() {
         trial.expect_in(output, reference::segment_totals(&host, &host_offsets, [1, 0], compose));
         Ok(())
     });
+}
+
+/// Millions of rows take this path by themselves.
+#[test]
+fn a_long_segment_among_short_ones_gets_its_tree_when_it_appears() {
+    const LEN: u32 = 300_007;
+    const OFFSET: &str =
+        "fn map(row: u32, long: u32) -> u32 { return 5u * row + select(0u, long, row > 7u); }";
+    let mut test = Harness::<u32>::with_parameters(&fastest().with_tuning("segmented_reduction.few_rows", 0));
+    let (host, long) = (random_u32(2, LEN), test.uniform("long", |long| *long));
+    let values = test.input(&host, &Shape::packed());
+    let offsets = test.map::<u32>(OFFSET).bind("long", long).over(LEN / 5).lazy().unwrap();
+    let totals = test.add(SegmentedReduction::sum(values, offsets)).unwrap();
+    let totals = test.export(totals).unwrap();
+    let mut run = test.compile();
+    for long in [0, 59, 60, 0, LEN - 100] {
+        let offsets: Vec<_> = (0..LEN / 5).map(|row| 5 * row + if row > 7 { long } else { 0 }).collect();
+        let want = reference::segment_totals(&host, &offsets, 0, u32::wrapping_add);
+        assert_same(&run.again(&long).read(totals), &want, long);
+    }
 }
 
 #[test]

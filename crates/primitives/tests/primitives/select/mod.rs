@@ -5,7 +5,6 @@ mod gather;
 mod mask;
 mod reduction;
 mod reference;
-mod repeats;
 mod scan;
 
 use gpu_primitives::Operator;

@@ -1,6 +1,6 @@
 //! Reduction.
 
-use gpu_primitives::{Context, Error, INVALID, Reduction, Row, Rows};
+use gpu_primitives::{Context, Error, Graph, INVALID, Operator, Reduction, Row, Rows};
 use gpu_testkit::{Harness, Shape, assert_close, assert_same, fastest, random_f32, random_u32, rules};
 
 use super::{
@@ -113,4 +113,30 @@ fn mistakes_are_refused() {
     assert!(matches!(test.add(Reduction::sum(values).mask(short)), Err(Error::LengthMismatch { .. })));
     assert!(matches!(test.add(Reduction::sum(values).output(none)), Err(Error::LengthMismatch { .. })));
     assert!(matches!(test.add(Reduction::sum(values).output(values)), Err(Error::Graph(_))));
+}
+
+#[test]
+fn a_sum_past_the_default_binding_size_goes_by_pieces() {
+    const LEN: u32 = (128 << 20) / 4 + 1;
+    let device = super::plainest();
+    let mut graph = Graph::<()>::new(device, "large");
+    let ones = graph.upload("ones", &vec![1u32; LEN as usize]).unwrap();
+    let sum = graph.add(Reduction::sum(ones)).and_then(|sum| graph.export(sum.value.row())).unwrap();
+    let mut plan = graph.compile().unwrap();
+    plan.submit(&()).unwrap();
+    assert_eq!(plan.read(sum).unwrap(), [LEN]);
+}
+
+#[test]
+fn each_word_has_its_own_operator() {
+    let rows: Vec<_> = random_u32(8, 9001).into_iter().map(|x| [x, x >> 20, x, x | 1]).collect();
+    let sum = Operator::saturating_sum;
+    let operator = Operator::each_word([sum(), sum(), Operator::sum(), Operator::min()]);
+    let mut test = Harness::new(fastest());
+    let input = test.input(&rows, &Shape::packed());
+    let total = test.add(Reduction::new(input, operator)).unwrap().value;
+    let total = test.export_value(total);
+    let want =
+        rows.into_iter().reduce(|a, b| [u32::MAX, a[1] + b[1], a[2].wrapping_add(b[2]), a[3].min(b[3])]);
+    assert_eq!(Some(test.run().value(total)), want);
 }
