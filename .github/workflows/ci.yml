@@ -33,3 +33,13 @@ jobs:
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal
           cargo "+$version" check --locked --workspace --all-targets
+
+  other-systems:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: |
+          rustup target add wasm32-unknown-unknown x86_64-pc-windows-msvc \
+            aarch64-apple-darwin aarch64-linux-android aarch64-apple-ios
+      - run: cargo xtask targets
