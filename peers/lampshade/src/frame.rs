@@ -1,4 +1,4 @@
-//! The demo's frame up to its draw, from lampshade calls and two kernels: cull, compact, and sort back to front.
+//! The demo's frame from lampshade calls and three shaders: cull, compact, sort back to front, and blend.
 
 use lampshade::{Compactor, KeyValueSoaSorter};
 
@@ -27,9 +27,103 @@ fn cull(@builtin(global_invocation_id) id: vec3u) {
 @compute @workgroup_size(1024)
 fn depth(@builtin(global_invocation_id) id: vec3u) {
     if id.x < count { output[id.x] = ~bitcast<u32>(to_clip(ids[id.x]).z); }
+}
+
+override radius: f32;
+
+struct Corner {
+    @builtin(position) clip: vec4f,
+    @location(0) offset: vec2f,
+    @location(1) color: vec3f,
+}
+
+@vertex
+fn place(@builtin(vertex_index) vertex: u32, @builtin(instance_index) instance: u32) -> Corner {
+    let id = ids[instance];
+    let offset = vec2f(vec2u(vertex & 1u, vertex >> 1u)) * 2.0 - 1.0;
+    let clip = to_clip(id);
+    let corner = vec4f(clip.xy + offset * vec2f(radius / 1.5, radius), (clip.z - 0.1) / 0.99, clip.z);
+    return Corner(corner, offset, unpack4x8unorm(bitcast<u32>(points[id].w)).rgb);
+}
+
+@fragment
+fn shade(corner: Corner) -> @location(0) vec4f {
+    return vec4f(corner.color, max(1.0 - dot(corner.offset, corner.offset), 0.0));
 }";
 
-pub fn frame(g: &Gpu, n: u32) -> Result<(Timing, bool)> {
+fn bind(g: &Gpu, layout: &wgpu::BindGroupLayout, buffers: &[(u32, &wgpu::Buffer)]) -> wgpu::BindGroup {
+    let entries: Vec<_> = (buffers.iter())
+        .map(|&(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+        .collect();
+    g.cx.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+}
+
+/// Records an indirect draw of the first `count` of the `n` points that `ids` names.
+fn blender(
+    g: &Gpu,
+    module: &wgpu::ShaderModule,
+    n: u32,
+    [points, ids, count]: [&wgpu::Buffer; 3],
+) -> impl Fn(&mut wgpu::CommandEncoder) + use<> {
+    let (device, format) = (&g.cx.device, wgpu::TextureFormat::Rgba8Unorm);
+    let constants = &[("radius", (11.0 / f64::from(n).sqrt()).clamp(0.003, 0.03))];
+    let compilation_options = wgpu::PipelineCompilationOptions { constants, ..Default::default() };
+    let target = wgpu::ColorTargetState { blend: Some(wgpu::BlendState::ALPHA_BLENDING), ..format.into() };
+    let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        label: None,
+        layout: None,
+        vertex: wgpu::VertexState {
+            module,
+            entry_point: None,
+            compilation_options: compilation_options.clone(),
+            buffers: &[],
+        },
+        primitive: wgpu::PrimitiveState {
+            topology: wgpu::PrimitiveTopology::TriangleStrip,
+            ..Default::default()
+        },
+        depth_stencil: None,
+        multisample: Default::default(),
+        fragment: Some(wgpu::FragmentState {
+            module,
+            entry_point: None,
+            compilation_options,
+            targets: &[Some(target)],
+        }),
+        multiview_mask: None,
+        cache: None,
+    });
+    let picture = device.create_texture(&wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: 960, height: 640, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
+        view_formats: &[],
+    });
+    let view = picture.create_view(&Default::default());
+    let group = bind(g, &pipeline.get_bind_group_layout(0), &[(0, points), (2, ids)]);
+    let (arguments, count) =
+        (g.buffer(4, wgpu::BufferUsages::INDIRECT | wgpu::BufferUsages::COPY_DST), count.clone());
+    g.cx.queue.write_buffer(&arguments, 0, &4u32.to_le_bytes());
+    move |encoder| {
+        encoder.copy_buffer_to_buffer(&count, 0, &arguments, 4, 4);
+        let ops = wgpu::Operations::default();
+        let attachment =
+            wgpu::RenderPassColorAttachment { view: &view, depth_slice: None, resolve_target: None, ops };
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(attachment)],
+            ..Default::default()
+        });
+        pass.set_pipeline(&pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.draw_indirect(&arguments, 0);
+    }
+}
+
+pub fn frame(g: &Gpu, n: u32, draws: bool) -> Result<(Timing, bool)> {
     let device = &g.cx.device;
     let points = g.upload(4 * n, |word| (mix(word.into()) as u32 as f32 / 2_147_483_648.0 - 1.0).to_bits());
     let (rows, mask, ids, keys, count) =
@@ -45,17 +139,8 @@ pub fn frame(g: &Gpu, n: u32) -> Result<(Timing, bool)> {
             compilation_options: Default::default(),
             cache: None,
         });
-        let entry = |(binding, buffer): (u32, &&'_ wgpu::Buffer)| (binding, (*buffer).clone());
-        let buffers: Vec<_> = (0..).zip(buffers).map(entry).collect();
-        let entries: Vec<_> = (buffers.iter())
-            .map(|(binding, buffer)| wgpu::BindGroupEntry {
-                binding: *binding,
-                resource: buffer.as_entire_binding(),
-            })
-            .collect();
-        let layout = &pipeline.get_bind_group_layout(0);
-        let group =
-            device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let buffers: Vec<_> = (0..).zip(buffers.iter().copied()).collect();
+        let group = bind(g, &pipeline.get_bind_group_layout(0), &buffers);
         move |encoder: &mut wgpu::CommandEncoder| {
             let mut pass = encoder.begin_compute_pass(&Default::default());
             pass.set_pipeline(&pipeline);
@@ -67,11 +152,16 @@ pub fn frame(g: &Gpu, n: u32) -> Result<(Timing, bool)> {
     let (mut compactor, mut sorter) =
         (Compactor::from_context(&g.cx), KeyValueSoaSorter::from_context(&g.cx));
     sorter.prepare_counted_from_word(&keys, &ids, &count, 0, n)?;
+    let blend = blender(g, module, n, [&points, &ids, &count]);
     let timing = g.time(&[], |encoder| {
         cull(encoder);
         compactor.record_compact(encoder, &rows, &mask, &ids, &count, n)?;
         depth(encoder);
-        sorter.record_reserved_sort_counted_from_word(encoder, &keys, &ids, &count, 0, n)
+        let sorted = sorter.record_reserved_sort_counted_from_word(encoder, &keys, &ids, &count, 0, n);
+        if draws {
+            blend(encoder);
+        }
+        sorted
     })?;
     let (visible, mask) = (g.read(&count)?[0] as usize, g.read(&mask)?);
     let are_visible = g.read(&ids)?[..visible].iter().all(|&id| mask[id as usize] == 1);

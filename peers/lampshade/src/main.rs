@@ -35,7 +35,8 @@ const CASES: &[(&str, Case)] = &[
     ("sort_keys", |g, n| sort_keys(g, n, Sorter::from_context(&g.cx))),
     ("sort_pairs_aos", |g, n| sort_aos(g, n, KeyValueSorter::from_context(&g.cx))),
     ("sort_pairs_soa", sort_soa),
-    ("frame", frame::frame),
+    ("frame", |g, n| frame::frame(g, n, true)),
+    ("frame_without_draw", |g, n| frame::frame(g, n, false)),
     ("sort_keys_portable", |g, n| sort_keys(g, n, Sorter::new(&g.cx.device, &g.cx.queue))),
     ("sort_pairs_portable", |g, n| sort_aos(g, n, KeyValueSorter::new(&g.cx.device, &g.cx.queue))),
 ];

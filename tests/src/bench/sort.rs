@@ -10,7 +10,8 @@ use gpu_testkit::{
 use crate::demo::{self, Camera};
 
 pub(super) const CASES: &[Case] = &[
-    Case { op: "frame", log2_sizes: &[20, 24], run: frame },
+    Case { op: "frame", log2_sizes: &[20, 24], run: |bench, n| frame(bench, n, true) },
+    Case { op: "frame_without_draw", log2_sizes: &[20, 24], run: |bench, n| frame(bench, n, false) },
     Case { op: "sort_keys", log2_sizes: &[27], run: |bench, n| keys(bench, n, uniform) },
     Case { op: "sort_keys_u64", log2_sizes: &[27], run: |bench, n| keys(bench, n, uniform_u64) },
     Case {
@@ -116,6 +117,7 @@ fn keys<K: SortKey + Ord + Into<u64> + Sync>(
     let (rows, keys) = bench.input(&mut graph, "keys", || (0..n).map(key).collect())?;
     let sorted = graph.add(Sort::keys(rows))?.keys;
     let sorted = graph.export(sorted)?;
+    bench.floor(2 * size_of_val(&keys[..]) as u64);
     let hash =
         |keys: &[K]| keys.iter().fold(0u64, |sum, &key| sum.wrapping_add(random_word(key.into(), 0).into()));
     bench.measure(graph, |plan| {
@@ -143,6 +145,7 @@ fn pairs<K: SortKey + PartialOrd + Sync>(
             graph.add(SegmentedSort::new(sort, Segments::Offsets(offsets)))?
         }
     };
+    bench.floor(2 * u64::from(n) * (size_of::<K>() as u64 + 4));
     let (sorted_keys, sorted_values) = (graph.export(sorted.keys)?, graph.export(sorted.values)?);
     bench.measure(graph, |plan| {
         let (sorted, from, keys) = (plan.read(sorted_keys)?, plan.read(sorted_values)?, &keys[..]);
@@ -158,17 +161,22 @@ fn pairs<K: SortKey + PartialOrd + Sync>(
     })
 }
 
-/// The demo's frame up to its draw, on `n` points in a cube: cull, compact, and sort back to front.
-fn frame(bench: &Bench, n: u32) -> Result<Outcome> {
+/// The demo's frame on `n` points in a cube: cull, compact, sort back to front, and blend.
+fn frame(bench: &Bench, n: u32, draws: bool) -> Result<Outcome> {
     let point = |row| demo::Point {
         position: [1, 2, 3].map(|seed| 2.0 * fraction(seed, row) as f32 - 1.0),
         color: 0,
     };
     let (mut graph, camera) = (Graph::new(&bench.gpu, "frame"), Camera::orbiting(0.0, n));
     let (rows, points) = bench.input(&mut graph, "points", || (0..n).map(point).collect())?;
-    let uniform = graph.uniform("camera", |camera| *camera);
-    let [_, order] = demo::cull_and_sort(&mut graph, rows, uniform)?;
-    let order = graph.export(order)?;
+    let order = if draws {
+        demo::declare(&mut graph, rows)?.order
+    } else {
+        let uniform = graph.uniform("camera", |camera| *camera);
+        let [_, order] = demo::cull_and_sort(&mut graph, rows, uniform)?;
+        graph.export(order)?
+    };
+    bench.floor(u64::from(n) * size_of::<demo::Point>() as u64);
     bench.measure_with(graph, &camera, |plan| {
         let clip =
             |point: &demo::Point| camera.view_projection * glam::Vec3::from(point.position).extend(1.0);
