@@ -7,7 +7,7 @@ Each thread holds `items` rows in variables such as `key0`, `key1`, .... In an e
 these macros, `#` stands for that number.
 
 Needs:    `lib/thread.wgsl` and `lib/forget.wgsl`; `scan_threads`, a `workgroup_scan` of sums; variables `place#`; uniform control flow;
-          `wg_words: array<atomic<u32>, N>`, with N at least threads × items and threads / 16 × radix.
+          `wg_words: array<atomic<u32>, N>`, with N at least threads × items and threads / 16 × (radix + 1).
           `radix` is at most `threads`, and `items` at most 32.
 Barriers: each macro begins with none and ends with one, so `wg_words` is free between them.
 #}
@@ -36,12 +36,14 @@ bits. The difference that a round made is then the set of lanes that share the d
 atomic returns is used only because that avoids the test described at `varying_one`.
 #}
 {% macro rank_stably(threads, items, radix, digit, rounds=none) %}
-{% set blocks = threads // 16 %}
-{% for k in range(radix // 16) %}atomicStore(&wg_words[thread + {{ k * threads }}u], 0u); {% endfor %}
+{# Each thread scans some counters of one digit. The gap after each set keeps those in different banks. #}
+{% set owned, sharers = radix // 16, threads // radix %}
+{% set own_counter = "&wg_words[(thread % " ~ sharers ~ "u * " ~ owned ~ "u + #u) * " ~ (radix + 1) ~ "u + thread / " ~ sharers ~ "u]" %}
+{{ each(owned, "atomicStore(" ~ own_counter ~ ", 0u);") }}
 workgroupBarrier();
 forget(0u);
 let lane_bit = 1u << (thread % 16u);
-let counters = thread / 16u * {{ radix }}u;
+let counters = thread / 16u * {{ radix + 1 }}u;
 var settled = 0u;
 {{ each(items, "
     let counter = counters + " ~ digit ~ ";
@@ -56,23 +58,13 @@ var settled = 0u;
     settled |= place#;
 ", rounds) }}
 forget(settled);
-var digit_count = 0u;
-if thread < {{ radix }}u {
-    {% for block in range(blocks) %}digit_count += atomicLoad(&wg_words[(thread & {{ radix - 1 }}u) + {{ block * radix }}u]) >> 22u; {% endfor %}
-}
-let digit_start = scan_threads(digit_count).before;
-forget(0u);
-if thread < {{ radix }}u {
-    var block_start = digit_start;
-    {% for eight in range(blocks) | batch(8) %}
-    {% for block in eight %}let count{{ block }} = atomicLoad(&wg_words[(thread & {{ radix - 1 }}u) + {{ block * radix }}u]); {% endfor %}
-    {% for block in eight %}
-    atomicStore(&wg_words[(thread & {{ radix - 1 }}u) + {{ block * radix }}u], block_start);
-    block_start += count{{ block }} >> 22u;
-    {% endfor %}
-    {% endfor %}
-}
+{% for k in range(owned) %}let count{{ k }} = atomicLoad({{ own_counter | replace("#", k | string) }}) >> 22u; {% endfor %}
+var rows_before = scan_threads(0u{% for k in range(owned) %} + count{{ k }}{% endfor %}).before;
+{{ each(owned, "atomicStore(" ~ own_counter ~ ", rows_before); rows_before += count#;") }}
+if thread == {{ threads - 1 }}u { atomicStore(&wg_words[{{ radix }}], rows_before); }
 workgroupBarrier(); // each counter now says where its rows start
+let digit_start = atomicLoad(&wg_words[thread % {{ radix }}u]);
+let digit_count = atomicLoad(&wg_words[thread % {{ radix }}u + 1u]) - digit_start;
 {{ each(items, "place# = (place# & 0xFFFFu) + atomicLoad(&wg_words[place# >> 16u]);", rounds) }}
 {{ settle(items) }}
 workgroupBarrier();

@@ -2,8 +2,9 @@
 //
 // Needs:    nothing zeroed. It empties the lists that this level's partition fills.
 // Sharing:  none.
-// Recount:  runs after the first count of all keys. If they agree in their top bits, it counts a lower
-//           digit instead, which saves a level. It leaves the digit's place in `chosen_shift`.
+// Method:   if all keys agree in their top bits, a lower digit saves a level. With the ROLE "guess", a
+//           sample says where the digit is. "check" then sees what all keys said, and counts again if the
+//           guess was wrong. Each leaves the digit's place in `chosen_shift`.
 {% import "lib/thread.wgsl" as threads %}
 {% import "sort/lists.wgsl" as lists %}
 {% set THREADS = option("THREADS", [256]) %}
@@ -17,33 +18,49 @@
 {% include "sort/differences.wgsl" %}
 {{ table("next", "u32") }}
 {{ table("jobs", "u32") }}
+{{ table("hard_jobs", "u32") }}
 {{ table("chosen_shift", "u32") }}
-{% set RECOUNTS = option("RECOUNTS", [false, true]) %}
+{% set ROLE = option("ROLE", ["count", "guess", "check"]) %}
 {{ lists.segment_reader(option("IS_WHOLE", [false, true])) }}
 
 var<workgroup> wg_counts: array<atomic<u32>, RADIX>;
+
+fn shift_for(differing: Key) -> u32 {
+    return max(bit_length(differing), RADIX_BITS) - RADIX_BITS;
+}
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     {{ threads.start(THREADS) }}
     let is_leader = is_first_piece() && group.x == 0u;
-    {% if RECOUNTS %}
-    let first_shift = segment_of(0u).z;
-    let lower_shift = max(bit_length(differing_in(vec2u(0u, chunk_count()))), RADIX_BITS) - RADIX_BITS;
-    // One bit is not worth a pass.
-    let shift = select(first_shift, lower_shift, lower_shift + 1u < first_shift);
+    {% if ROLE == "guess" %}
+    start_union();
+    workgroupBarrier(); // the union is empty
+    let sample = thread % 128u * (len_keys() / 128u);
+    let shift = shift_for(unite(encoded(load_keys(sample)) ^ encoded(load_keys(max(len_keys(), 1u) - 1u))));
+    {% elif ROLE == "check" %}
+    let shift = shift_for(differing_in(vec2u(0u, chunk_count())));
+    {% endif %}
+    {% if ROLE != "count" %}
     if is_leader && thread == 0u { store_chosen_shift(0u, shift); }
-    if shift == first_shift { return; }
+    {% endif %}
+    {% if ROLE == "check" %}
+    if shift == segment_of(0u).z { return; }
     {% else %}
     if is_leader && thread < 2u {
         store_next(thread, 0u);
         store_jobs(thread, 0u);
+        store_hard_jobs(thread, 0u);
     }
     {% endif %}
     let share = share_of(chunk_count());
     for (var index = share.x + group.x; index < share.y; index += group_count()) {
         let chunk = chunk_at(index);
-        {% if not RECOUNTS %}let shift = chunk.shift;{% endif %}
+        {% if ROLE == "count" %}
+        let shift = chunk.shift;
+        // Its counts stay undefined, and cancel in the running totals.
+        if shift == ALL_EQUAL { continue; }
+        {% endif %}
         if thread < RADIX { atomicStore(&wg_counts[thread], 0u); }
         start_union();
         workgroupBarrier(); // the counts are zero
@@ -64,6 +81,6 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
         }
         differing = unite(differing);
         if thread < RADIX { store_counts(index * RADIX + thread, atomicLoad(&wg_counts[thread])); }
-        {% if not RECOUNTS %}if thread == 0u { store_differences(index, differing); }{% endif %}
+        {% if ROLE != "check" %}if thread == 0u { store_differences(index, differing); }{% endif %}
     }
 }

@@ -4,8 +4,7 @@
 //           in `sorted_keys`, and are all read before any is written.
 // Sharing:  none.
 // Method:   the top bits that differ deal the rows into as many bins as there are rows, and each row
-//           counts those before it in its bin; with BY_NETWORK, a sorting network orders the bins.
-//           If a bin is crowded, digits are ranked from the lowest up.
+//           counts those before it in its bin. If a bin is crowded, digits are ranked from the lowest up.
 {% import "lib/thread.wgsl" as threads %}
 {% import "lib/digit_rank.wgsl" as digits %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
@@ -16,7 +15,6 @@
 {% set SOURCE = option("SOURCE", ["runs", "listed", "either"]) %}
 {% set HAS_VALUES = option("HAS_VALUES", [true]) %}
 {% set UNROLLED = 4 %}
-{% set BY_NETWORK = option("BY_NETWORK", [KEY_WORDS == 1 and SOURCE == "either"]) %}
 {% set RADIX = 2 ** RADIX_BITS %}
 {% include "sort/workgroup.wgsl" %}
 {{ tile(option("JOB_ROWS", [1024])) }}
@@ -28,11 +26,11 @@
 {{ workgroup_scan("scan_threads", THREADS) }}
 
 const CAPACITY = {{ THREADS * ITEMS }}u;
-// Past this many rows in a bin, the network falls short, or comparing them all costs more than ranking digits.
-const MAX_BIN = {{ 9 if BY_NETWORK else 24 }}u;
+// Past this many rows in a bin, comparing them all costs more than ranking digits.
+const MAX_BIN = 24u;
 const SPARE_BIN = CAPACITY + CAPACITY / 32u;
 
-var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS * 33 // 32 + ITEMS, THREADS // 16 * RADIX] | max }}>;
+var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS * 33 // 32 + ITEMS, THREADS // 16 * (RADIX + 1)] | max }}>;
 var<workgroup> wg_is_crowded: atomic<u32>;
 
 {% set striped_row = "(thread + #u * THREADS)" %}
@@ -104,40 +102,6 @@ fn place_in_bin(bin: u32, tag: u32, tie_limit: u32) -> u32 {
     return place;
 }
 
-{# The stages of Batcher's odd-even merge sort of 16 tags that merge runs of these lengths. #}
-{% macro network(runs) %}
-{% for run in runs %}{% for gap in [8, 4, 2, 1] if gap <= run %}{% for first in range(gap % run, 16 - gap, 2 * gap) %}
-{% for a in range(first, first + gap) if a // (2 * run) == (a + gap) // (2 * run) %}
-{ let low = min(tag{{ a }}, tag{{ a + gap }}); tag{{ a + gap }} = max(tag{{ a }}, tag{{ a + gap }}); tag{{ a }} = low; }
-{% endfor %}{% endfor %}{% endfor %}{% endfor %}
-{% endmacro %}
-
-// Sorts the tags in windows of 16, and then across each seam, which is enough for bins of up to 9 rows.
-// The bins that a thread meets start within 32 places, so five bits of the start tell them apart.
-// It begins and ends with a barrier.
-fn sort_windows(size: u32) {
-    workgroupBarrier(); // every tag is stored
-    forget(0u);
-    let first = padded(16u * thread);
-    let next = padded(16u * thread + 16u);
-    {{ digits.declare(16, "tag") }}
-    if 16u * thread < size {
-        {% for k in range(16) %}tag{{ k }} = atomicLoad(&wg_words[first + {{ k }}u]) - ((16u * thread - 8u) << 27u); {% endfor %}
-        {{ network([1, 2, 4, 8]) }}
-        {% for k in range(8) %}atomicStore(&wg_words[first + {{ k }}u], tag{{ k }}); tag{{ k }} = tag{{ k + 8 }}; {% endfor %}
-    }
-    workgroupBarrier(); // each window's lower half is stored
-    if 16u * thread + 16u < size {
-        {% for k in range(8) %}tag{{ k + 8 }} = atomicLoad(&wg_words[next + {{ k }}u]) + (16u << 27u); {% endfor %}
-        {{ network([8]) }}
-        {% for k in range(8) %}atomicStore(&wg_words[next + {{ k }}u], tag{{ k + 8 }}); {% endfor %}
-    }
-    if 16u * thread < size {
-        {% for k in range(8) %}atomicStore(&wg_words[first + {{ k + 8 }}u], tag{{ k }}); {% endfor %}
-    }
-    workgroupBarrier();
-}
-
 // Returns the bits that still differ if it gave up, having written nothing.
 fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
     let rounds = rounds_for(size);
@@ -159,17 +123,18 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
     {{ each("key# = encoded(key#); own_differing |= key# ^ encoded(first_key);") }}
     let differing = unite(own_differing);
     let top = bit_length(differing);
-    {% if BY_NETWORK %}if top > 27u { return differing; }{% endif %}
     if top == 0u {
         if is_in_place { return Key(); }
         {{ each("place# = " ~ striped_row ~ ";") }}
     } else {
         let one = varying_one();
+        // Where keys have fewer bits than there are bins, equal keys spread out by their rows.
+        let row_weight = select(0u, (0x80000000u >> (top - 1u)) / size, top < bin_bits);
         // A row past the end takes a spare bin, which sends it to the last place. Only a full job uses that, and it has no such rows.
         {{ each("
             place# = SPARE_BIN << 16u;
             if " ~ striped_row ~ " < size {
-                let bin = padded(leading_bits(key#, top) >> (32u - bin_bits));
+                let bin = padded((leading_bits(key#, top) + " ~ striped_row ~ " * row_weight) >> (32u - bin_bits));
                 place# = (bin << 16u) | atomicAdd(&wg_words[bin], one);
             }
         ") }}
@@ -188,22 +153,6 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
         if thread == 0u { atomicStore(&wg_words[SPARE_BIN], (CAPACITY - 1u) << 16u); }
         if workgroupUniformLoad(&wg_is_crowded) != 0u { return differing; }
 
-        {% if BY_NETWORK %}
-        // A row's tag is its bin's start, wrapped; the key's bits below the bin's; and the row.
-        let tag_top = hidden(top);
-        let row_mask = (1u << bin_bits) - 1u;
-        {{ each("place# = select(" ~ striped_row ~ " << 16u, (place# & 0xFFu) | atomicLoad(&wg_words[place# >> 16u]), " ~ striped_row ~ " < size);") }}
-        {{ digits.settle(ITEMS) }}
-        workgroupBarrier(); // the bins have been read
-        {{ each("
-            let bits = ((leading_bits(key#, tag_top) << bin_bits) >> 5u) & ~row_mask;
-            atomicStore(&wg_words[padded((place# >> 16u) + (place# & 0xFFu))], ((place# >> 16u) << 27u) + bits + " ~ striped_row ~ ");
-        ") }}
-        sort_windows(size);
-        {{ each("place# = atomicLoad(&wg_words[padded(thread) + #u * padded(THREADS)]) & row_mask;") }}
-        {{ digits.settle(ITEMS) }}
-        workgroupBarrier(); // the tags have been read
-        {% else %}
         {{ each("place# = (place# & 0xFFu) | atomicLoad(&wg_words[place# >> 16u]);") }}
         {{ digits.settle(ITEMS) }}
         workgroupBarrier(); // the bins have been read
@@ -222,25 +171,8 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
         {% else %}
         workgroupBarrier(); // the tags have been read
         {% endif %}
-        {% endif %}
     }
-    {% if BY_NETWORK %}
-    // Here a place is the row that a result comes from.
-    {% set destination = "select(0xFFFFFFFFu, start + " ~ striped_row ~ ", " ~ striped_row ~ " < size)" %}
-    {{ each("atomicStore(&wg_words[" ~ striped_row ~ "], key#);") }}
-    {% if HAS_VALUES %}{{ load("key", "values", striped_row) }}{% endif %}
-    workgroupBarrier(); // every key is in its own row's word
-    {{ each("store_sorted_keys(" ~ destination ~ ", decoded(atomicLoad(&wg_words[place#])));") }}
-    {% if HAS_VALUES %}
-    workgroupBarrier(); // the keys have been read
-    {{ each("atomicStore(&wg_words[" ~ striped_row ~ "], key#);") }}
-    workgroupBarrier(); // and now every value
-    {{ each("store_sorted_values(" ~ destination ~ ", atomicLoad(&wg_words[place#]));") }}
-    {% endif %}
-    workgroupBarrier();
-    {% else %}
     {{ store(striped_row) }}
-    {% endif %}
     return Key();
 }
 

@@ -53,6 +53,9 @@ fn push_segment(start: u32, size: u32, shift: u32) {
 {# With `is_whole` there is no list, and the one segment is all the keys. #}
 {% macro segment_reader(is_whole) %}
 {{ chunks(is_whole) }}
+// In place of a segment's shift, when its keys are known to be equal.
+const ALL_EQUAL = 64u;
+
 struct Chunk {
     segment_start: u32,
     shift: u32,

@@ -25,8 +25,10 @@
 {{ table("counts", "u32") }}
 {% include "sort/differences.wgsl" %}
 {{ param("job_capacity", "u32") }}
+{{ param("joined_rows", "u32") }}
 {{ param("next_bits", "u32") }}
 {{ param("moves_to_scratch", "u32") }}
+{{ param("reads_output", "u32") }}
 {{ lists.segment_reader(option("IS_WHOLE", [KEY_WORDS == 1])) }}
 {{ lists.segment_writer() }}
 {{ lists.job_writer("jobs") }}
@@ -35,7 +37,7 @@
 // A table ignores a store here.
 const NO_ROW = 0xFFFFFFFFu;
 
-var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS, THREADS // 16 * RADIX if IS_STABLE else 0] | max }}>;
+var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS, THREADS // 16 * (RADIX + 1) if IS_STABLE else 0] | max }}>;
 // For each digit: where its bucket starts; later, what turns a place in the tile into a row.
 var<workgroup> wg_offsets: array<u32, {{ RADIX + 1 }}>;
 
@@ -65,10 +67,10 @@ fn list_buckets(chunk: Chunk, bucket_start: u32, bucket_size: u32) {
     if thread < RADIX && (bits_left > 0u || moves_to_scratch() != 0u) {
         var digits = 1u;
         {% for k in range(1, RADIX_BITS + 1) %}
-        if wg_offsets[(thread | {{ 2 ** k - 1 }}u) + 1u] - wg_offsets[thread & ~{{ 2 ** k - 1 }}u] <= job_capacity() { digits = {{ 2 ** k }}u; }
+        if wg_offsets[(thread | {{ 2 ** k - 1 }}u) + 1u] - wg_offsets[thread & ~{{ 2 ** k - 1 }}u] <= joined_rows() { digits = {{ 2 ** k }}u; }
         {% endfor %}
         if bucket_size > job_capacity() {
-            push_segment(bucket_start, bucket_size, max(bits_left, next_bits()) - next_bits());
+            push_segment(bucket_start, bucket_size, select(max(bits_left, next_bits()) - next_bits(), ALL_EQUAL, bits_left == 0u));
         } else if thread % digits == 0u && wg_offsets[thread + digits] > bucket_start {
             push_jobs(bucket_start, (wg_offsets[thread + digits] - bucket_start) | (moves_to_scratch() << 31u));
         }
@@ -84,6 +86,10 @@ fn list_buckets(chunk: Chunk, bucket_start: u32, bucket_size: u32) {
 
 fn load_ahead(first: u32) {
     {{ digits.each(ITEMS, "next_key# = load_keys(first + " ~ own_row ~ ");") }}
+}
+
+fn destination(key: Key, shift: u32, place: u32, size: u32) -> u32 {
+    return select(NO_ROW, wg_offsets[digit_of(key, shift)] + place, place < size);
 }
 
 // `cursor` is where the next row with this thread's digit goes. Returns it, moved past this tile.
@@ -116,22 +122,48 @@ fn move_tile(first: u32, size: u32, shift: u32, cursor: u32, has_next: bool) -> 
     {% endif %}
     workgroupBarrier(); // every key has been sent
     forget(0u);
-    {% set destination = "select(NO_ROW, wg_offsets[digit] + " ~ striped_row ~ ", " ~ striped_row ~ " < size)" %}
-    {{ digits.each(ITEMS, word("key#", 0, KEY_WORDS) ~ " = atomicLoad(&wg_words[" ~ striped_row ~ "]);
-        let digit = digit_of(key#, shift);
-        store_moved_keys(" ~ destination ~ ", decoded(key#));
-        place# += hidden(digit << 16u); // the value that comes here will need it
-    ") }}
+    {% set sent = "atomicLoad(&wg_words[" ~ striped_row ~ "])" %}
+    {{ digits.declare(ITEMS, "row") }}
+    // A store is a branch, which no later load is moved above. So four rows are read, and then stored.
+    {% for four in range(ITEMS) | batch(4) %}
+    {% for k in four %}
+    {{ word("key" ~ k, 0, KEY_WORDS) }} = {{ sent | replace("#", k | string) }};
+    row{{ k }} = destination(key{{ k }}, shift, thread + {{ k }}u * THREADS, size);
+    {% endfor %}
+    {% for k in four %}store_moved_keys(row{{ k }}, decoded(key{{ k }})); {% endfor %}
+    {% endfor %}
+    workgroupBarrier(); // the offsets and the keys have been read
     {% if HAS_VALUES %}
-    {{ digits.settle(ITEMS) }}
-    workgroupBarrier(); // the keys have been read
     {{ digits.send(ITEMS, "value#") }}
     workgroupBarrier(); // every value has been sent
     forget(0u);
-    {{ digits.each(ITEMS, "let digit = place# >> 16u; store_moved_values(" ~ destination ~ ", atomicLoad(&wg_words[" ~ striped_row ~ "]));") }}
+    {{ digits.each(ITEMS, "value# = " ~ sent ~ ";") }}
+    workgroupBarrier(); // and read
+    {{ digits.each(ITEMS, "store_moved_values(row#, value#);") }}
     {% endif %}
-    workgroupBarrier(); // the offsets and the words have been read
     return cursor + digit_count;
+}
+
+// Whether all of the chunk's segment has one key. It has barriers.
+fn is_all_equal(chunk: Chunk, index: u32) -> bool {
+    if chunk.shift == ALL_EQUAL { return true; }
+    if bit_length(load_differences(index)) > 0u { return false; }
+    return bit_length(differing_in(chunk.siblings)) == 0u;
+}
+
+fn copy_rows(rows: vec2u) {
+    for (var first = rows.x; first < rows.y; first += {{ THREADS * ITEMS }}u) {
+        forget(0u);
+        {% for k in range(ITEMS) %}
+        let row{{ k }} = first + thread + {{ k }}u * THREADS;
+        let key{{ k }} = load_keys(row{{ k }});
+        {% if HAS_VALUES %}let value{{ k }} = load_values(row{{ k }});{% endif %}
+        {% endfor %}
+        workgroupBarrier(); // only keeps the loads from moving into the stores' branches
+        {% for k in range(ITEMS) %}
+        if row{{ k }} < rows.y { store_moved_keys(row{{ k }}, key{{ k }}); {% if HAS_VALUES %}store_moved_values(row{{ k }}, value{{ k }}); {% endif %}}
+        {% endfor %}
+    }
 }
 
 @compute @workgroup_size(THREADS)
@@ -141,6 +173,11 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     let share = share_of(chunk_count());
     for (var index = share.x + group.x; index < share.y; index += group_count()) {
         let chunk = chunk_at(index);
+        // Equal keys are in order, and only have to reach the output.
+        if (moves_to_scratch() == 0u || reads_output() != 0u) && is_all_equal(chunk, index) {
+            if moves_to_scratch() == 0u { copy_rows(chunk.rows); }
+            continue;
+        }
         {% if AHEAD %}load_ahead(chunk.rows.x);{% endif %}
         let totals = digit_totals(chunk, index);
         let bucket_start = chunk.segment_start + scan_threads(totals.y).before;

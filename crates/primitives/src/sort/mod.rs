@@ -5,6 +5,7 @@
 //! even ones few, and no workgroup waits for another.
 
 mod key;
+mod levels;
 mod passes;
 mod segmented;
 mod shape;

@@ -5,7 +5,7 @@ use gpu_core_exec::{Builder, Contributor, Result, Row, Rows, Shader};
 use super::{
     Sort, SortKey, SortPath, Sorted,
     key::Order,
-    passes::{Columns, Passes, Source},
+    passes::{Columns, Passes},
 };
 
 /// Applies a [`Sort`] to each of many ranges, with a number of dispatches that does not grow with theirs.
@@ -47,12 +47,16 @@ pub enum Segments {
 
 /// A range to sort, with its first row in each column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "each field is the first row in the column of its name")]
 pub struct Segment {
+    /// Its number of rows.
     pub len: u32,
+    /// Its first row in the keys.
     pub keys: u32,
+    /// Its first row in the values.
     pub values: u32,
+    /// Its first row in the sorted keys.
     pub output_keys: u32,
+    /// Its first row in the sorted values.
     pub output_values: u32,
 }
 
@@ -254,9 +258,9 @@ fn sort_ranges<K: SortKey>(
         .bind("sorted_keys", output.keys)
         .bind("sorted_values", output.values)
         .dispatch()?;
-    passes.finish(graph, small, input, output, small_jobs, Source::Input)?;
+    passes.finish(graph, small, input, output, small_jobs)?;
     if capacity > small.rows() {
-        passes.finish(graph, large, input, output, jobs, Source::Input)?;
+        passes.finish(graph, large, input, output, jobs)?;
     }
     if capacity > large.rows() {
         passes.partition_and_finish(graph, input, output, Some(segments))?;

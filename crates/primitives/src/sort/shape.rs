@@ -3,7 +3,7 @@
 use gpu_core_exec::{Builder, Kernel};
 
 /// Past this capacity, throughput matters more than the latency of each dispatch.
-pub(super) const MANY_ROWS: u32 = 1 << 22;
+const MANY_ROWS: u32 = 1 << 22;
 
 /// A workgroup that ranks digits.
 #[derive(Clone, Copy)]
@@ -36,6 +36,8 @@ pub(super) struct Shape {
     pub count: Group,
     pub partition: Group,
     pub finish: Group,
+    /// Finishes buckets of well-spread keys faster than `finish` does.
+    pub spread: Group,
     /// For many short segments.
     pub small: Group,
     /// A partition loads the next tile while it works on this one.
@@ -56,6 +58,7 @@ impl Shape {
                 count: partition,
                 partition,
                 finish: Group::new(256, 8),
+                spread: Group::new(128, 17),
                 small,
                 loads_ahead: false,
             };
@@ -67,15 +70,24 @@ impl Shape {
             (true, false) => Group { radix_bits: 8, ..Group::new(1024, 11) },
             (false, _) => Group::new(512, 16),
         };
-        Self { count: Group::new(512, 8), partition, finish: Group::new(1024, 8), small, loads_ahead }
+        Self {
+            count: Group::new(512, 8),
+            partition,
+            finish: Group::new(1024, 8),
+            spread: Group::new(256, 17),
+            small,
+            loads_ahead,
+        }
     }
 
     /// The width of each level's digit. A narrower one is faster, so the first two take no more than even keys need.
-    pub fn digit_bits(&self, key_bits: u32, capacity: u32) -> Vec<u32> {
+    pub fn digit_bits(&self, key_bits: u32, capacity: u32, has_spread: bool) -> Vec<u32> {
         let widest = self.partition.radix_bits;
-        let needed = capacity.div_ceil(self.finish.rows() / 4 * 3).next_power_of_two().ilog2();
-        let mut digits = match needed > widest {
-            true => [needed.div_ceil(2), needed / 2].map(|bits| bits.clamp(7, widest)).to_vec(),
+        let bits_for = |bucket_rows: u32| capacity.div_ceil(bucket_rows).next_power_of_two().ilog2();
+        let (fewest, best) = (bits_for(self.finish.rows() / 4 * 3), bits_for(self.spread.rows() / 20 * 19));
+        let needed = if has_spread { best.max(fewest) } else { fewest };
+        let mut digits = match fewest > widest {
+            true => [needed / 2, needed.div_ceil(2)].map(|bits| bits.clamp(7, widest)).to_vec(),
             false => vec![widest],
         };
         digits.truncate(if key_bits <= digits[0] { 1 } else { 2 });

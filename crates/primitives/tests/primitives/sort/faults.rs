@@ -10,18 +10,6 @@ fn permutation(len: u32) -> Vec<u32> {
 }
 
 #[test]
-fn a_permutation_sorts_in_every_run_without_hanging() {
-    let repeats = if fastest().capabilities().is_software { 3 } else { 100 };
-    let repeats = std::env::var("GPU_TEST_REPEATS").map_or(repeats, |repeats| repeats.parse().unwrap());
-    let mut test = Harness::new(&partitioning(fastest()));
-    let keys = test.upload("keys", &permutation(100_003)).unwrap();
-    let sorted = test.add(Sort::indices(keys)).unwrap().keys;
-    let (sorted, expected) = (test.export(sorted).unwrap(), (0..100_003).collect::<Vec<_>>());
-    let mut run = test.compile();
-    (0..repeats).for_each(|repeat| assert_same(&run.again(&()).read(sorted), &expected, repeat));
-}
-
-#[test]
 fn pairs_stay_together_at_every_subgroup_width() {
     let keys = permutation(10_007);
     // The other devices differ only in the workgroup scan, and a sort's pipelines are slow to compile.

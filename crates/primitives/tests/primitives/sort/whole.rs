@@ -55,21 +55,35 @@ fn every_path_sorts_every_kind_of_key() {
     }
 }
 
-/// Only a large capacity takes the largest tiles and the sorting network. Most of it can stay empty.
+/// Only a large capacity takes the largest tiles and the kernel for well-spread keys. Most of it can stay empty.
 #[test]
 fn the_kernels_for_millions_of_rows_sort_keys_and_pairs() {
     let len = if fastest().capabilities().is_software { 70_001 } else { 300_001 };
     for with_values in [false, true] {
-        let dense = random_u32(3, len).into_iter().map(|key| key >> 8).collect();
+        let words = || random_u32(3, len).into_iter();
+        // Bins of one row, of enough for several rounds of merging, and too crowded for that.
+        let spread = [0, 0x3C, 0x7C, 0x1FC].map(|gap| words().map(|key| key >> 15 & !gap).collect());
+        // No sample finds the one key with a top bit.
+        let outlier = words().zip(0..).map(|(key, row)| key >> 12 | u32::from(row == 1) << 31).collect();
         assert_sorts(
             fastest(),
             4_500_001,
             |sort| sort,
             with_values,
-            every_kind(len).chain([dense]),
+            every_kind(len).chain(spread).chain([outlier]),
             ascending,
         );
     }
+    // Equal keys that differ in their other bits show whether the order is kept.
+    let low_bits = |keys: &[u32]| order_of(keys, true, |key| i128::from(key % (1 << 15)));
+    assert_sorts(
+        fastest(),
+        600_000,
+        |sort| sort.key_bits(15).descending(),
+        false,
+        [random_u32(4, len)],
+        low_bits,
+    );
 }
 
 #[test]
