@@ -7,6 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use gpu_primitives_scene::INVALID;
 use gpu_testkit::random_word;
 use serde::Deserialize;
+use serde_json::Value;
 
 /// A span, with its times in microseconds from the start of the trace.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -32,13 +33,29 @@ pub struct Trace {
     pub dependencies: Vec<[u32; 2]>,
 }
 
-/// A process, thread or flow id.
+/// A process, thread or flow id. `7`, `7.0` and `"7"` are the same one.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-#[serde(untagged)]
+#[serde(from = "Value")]
 enum Key {
-    Number(i64),
-    Large(u64),
+    Number(i128),
     Text(String),
+}
+
+impl From<Value> for Key {
+    fn from(value: Value) -> Self {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        text.strip_suffix(".0").unwrap_or(&text).parse().map_or(Self::Text(text), Self::Number)
+    }
+}
+
+/// Microseconds, as a number or in quotes. It is NaN for anything else, which only matters in an event that is shown.
+fn microseconds<'de, D: serde::Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    let value = Value::deserialize(from)?;
+    Ok(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).unwrap_or(f64::NAN))
+}
+
+fn no_time() -> f64 {
+    f64::NAN
 }
 
 /// What the viewer uses of an event. It shows complete (`X`) and paired (`B`, `E`) ones, and follows flows (`s`, `t`, `f`).
@@ -48,7 +65,9 @@ pub struct Event {
     ph: char,
     pub name: String,
     cat: String,
+    #[serde(default = "no_time", deserialize_with = "microseconds")]
     ts: f64,
+    #[serde(deserialize_with = "microseconds")]
     dur: f64,
     pid: Option<Key>,
     tid: Option<Key>,
@@ -63,12 +82,16 @@ pub fn parse(json: &str) -> Result<Vec<Event>> {
         #[serde(rename = "traceEvents")]
         events: Vec<Event>,
     }
-    let json = json.trim_start_matches('\u{feff}').trim_start();
-    Ok(if json.starts_with('[') {
-        serde_json::from_str(json)?
+    let json = json.trim_start_matches('\u{feff}');
+    ensure!(!json.trim().is_empty(), "it is empty");
+    let events = if json.trim_start().starts_with('[') {
+        // The format lets a list stay open, so that a program which is killed still leaves a trace.
+        let open = json.trim_end().strip_suffix(']').unwrap_or(json).trim_end().trim_end_matches(',');
+        serde_json::from_str(&format!("{open}]"))
     } else {
-        serde_json::from_str::<File>(json)?.events
-    })
+        serde_json::from_str(json).map(|file: File| file.events)
+    };
+    events.context("it is not a Chrome trace in JSON")
 }
 
 /// `spans` spans on 24 threads, nested four deep, and a flow for every twentieth.
@@ -97,10 +120,8 @@ impl Trace {
     pub fn new(events: &[Event]) -> Result<Self> {
         let mut threads = BTreeMap::<_, Vec<_>>::new();
         for (id, event) in (0..).zip(events).filter(|(_, event)| "XBEstf".contains(event.ph)) {
-            ensure!(
-                event.dur >= 0.0 && (event.ts.abs() + event.dur) < 1e30,
-                "event {id} has a negative or absurd time"
-            );
+            ensure!(event.ts.abs() < 1e30, "event {id} needs a number of microseconds as its `ts`");
+            ensure!((0.0..1e30).contains(&event.dur), "event {id} has a `dur` that is negative or no number");
             threads.entry((&event.pid, &event.tid)).or_default().push((id, event));
         }
         let times = threads.values().flatten().map(|(_, event)| (event.ts, event.ts + event.dur));

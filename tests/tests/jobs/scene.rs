@@ -197,6 +197,11 @@ fn chrome_traces_open_with_their_nesting_and_flows_or_say_what_is_wrong() {
         trace.spans.iter().map(|span| (span.id, span.start, span.end, span.parent)).collect();
     assert_eq!(shapes, [(1, 0.0, 10.0, INVALID), (2, 2.0, 5.0, 0), (6, 8.0, 9.0, INVALID)]);
     assert_eq!((trace.thread_offsets, trace.dependencies), (vec![0, 1, 2], vec![[0, 2]]));
+    for end in ["", ",\n", ",]"] {
+        let events = r#"[{"ph":"X","ts":"1.5","dur":"4","pid":7.0}, {"ph":"X","ts":2,"dur":1,"pid":"7"}"#;
+        let spans = open(&format!("{events}{end}")).unwrap().spans;
+        assert_eq!([spans[0].end, spans[1].start, spans[1].depth as f32], [4.0, 0.5, 1.0]);
+    }
 
     let mut test = Harness::new(fastest());
     let values = test.input(&[1u32; 9], &Shape::packed());
@@ -214,9 +219,13 @@ fn chrome_traces_open_with_their_nesting_and_flows_or_say_what_is_wrong() {
     for (json, part) in [
         ("{}", "traceEvents"),
         ("[]", "no spans"),
-        (r#"[{"ph":"E"}]"#, "never began"),
-        (r#"[{"ph":"X","dur":-1}]"#, "negative"),
+        (" ", "empty"),
+        ("ph,ts", "not a Chrome trace"),
+        (r#"[{"ph":"E","ts":0}]"#, "never began"),
+        (r#"[{"ph":"X","ts":0,"dur":-1}]"#, "negative"),
+        (r#"[{"ph":"X","dur":1}]"#, "event 0 needs a number"),
+        (r#"[{"ph":"M","ts":""}, {"ph":"X","ts":"n/a"}]"#, "event 1 needs a number"),
     ] {
-        assert!(open(json).is_err_and(|error| error.to_string().contains(part)), "{json}");
+        assert!(open(json).is_err_and(|error| format!("{error:#}").contains(part)), "{json}");
     }
 }
