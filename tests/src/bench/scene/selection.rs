@@ -7,9 +7,21 @@ use gpu_testkit::{
     random_word,
 };
 
-use super::{coins, points, reference, slab};
+use super::{bare, bytes, coins, measure_stream, points, reference, slab};
 
 const RANGE_ROWS: u32 = 256;
+
+/// Reads the flags of each active range, and writes half as many rows.
+const BARE_RANGES: &str = r#"
+    {{ table("ids", "u32") }} {{ table("firsts", "u32") }} {{ table("flags", "u32") }} {{ table("kept", "u32") }}
+    fn fetch(row: u32) -> u32 { return load_flags(load_firsts(load_ids(row / 256u)) + row % 256u); }
+    fn put(row: u32, flag: u32) { if flag != 0u { store_kept(row / 2u, row); } }"#;
+
+/// Reads each source's two routes, and writes each job about where it would go among 16 equal chunks.
+const BARE_SCATTER: &str = r#"
+    {{ table("sources", "u32") }} {{ table("routes", "u32") }} {{ table("jobs", "u32") }}
+    fn fetch(row: u32) -> u32 { return load_routes(2u * load_sources(row / 2u) + row % 2u); }
+    fn put(row: u32, route: u32) { store_jobs((route >> 28u) * (len_jobs() / 16u) + row / 16u, row); }"#;
 
 fn spheres(n: u32) -> Vec<[f32; 4]> {
     points(1, n, 64).into_iter().map(|[x, y, z]| [x, y, z, 0.5]).collect()
@@ -22,7 +34,7 @@ pub fn visibility(bench: &Bench, n: u32) -> Result<Outcome> {
     let test = FrustumTest::spheres(rows, graph.literal(slab(32.0)));
     let in_view = graph.add(test)?;
     let ids = graph.add(VisibilityWorkflow::new(in_view, &[MaskRole::Bounds]))?.ids;
-    bench.measure_rows(graph, ids.rows, || {
+    measure_stream(bench, graph, bytes(&host), ids.rows, || {
         reference::rows_where(host.len(), |row| reference::sphere_in_frustum(host[row], &slab(32.0)))
     })
 }
@@ -40,16 +52,33 @@ pub fn ranges(bench: &Bench, n: u32, one_in: u32) -> Result<Outcome> {
     let (flags, host) = bench.input(&mut graph, "flags", || coins(1, n))?;
     let (ranges, table) = tiling(&mut graph, n, one_in)?;
     let kept = graph.add(IndexedRangeCompaction::new(flags, ranges))?;
-    bench.measure_rows(graph, kept.rows.rows, || {
-        reference::compact_ranges(&host, 0, &table, |id| id % one_in == 0).concat()
-    })
+    let expected = || reference::compact_ranges(&host, 0, &table, |id| id % one_in == 0).concat();
+    if one_in == 1 {
+        return measure_stream(
+            bench,
+            graph,
+            bytes(&host) + 12 * table.len() as u64,
+            kept.rows.rows,
+            expected,
+        );
+    }
+    let mut other = bench.graph();
+    let (flags, ranges) =
+        (bench.input(&mut other, "flags", Vec::<u32>::new)?.0, tiling(&mut other, n, one_in)?.0);
+    let rows = ranges.active.capacity() * RANGE_ROWS;
+    let output = other.transient::<u32>("kept", rows / 2)?;
+    let kernel = bare::kernel(&mut other, BARE_RANGES).over(rows).bind("ids", ranges.active);
+    kernel.bind("firsts", ranges.firsts).bind("flags", flags).bind("kept", output).dispatch()?;
+    other.export(output)?;
+    bench.bare(other)?;
+    bench.measure_rows(graph, kept.rows.rows, expected)
 }
 
-/// Two partitions, with a hundredth of the ranges active.
+/// Two partitions, with all ranges active.
 pub fn partitioned(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (flags, host) = bench.input(&mut graph, "flags", || coins(1, n))?;
-    let ((ranges, table), split) = (tiling(&mut graph, n, 100)?, n / 2 / RANGE_ROWS * RANGE_ROWS);
+    let ((ranges, table), split) = (tiling(&mut graph, n, 1)?, n / 2 / RANGE_ROWS * RANGE_ROWS);
     let mut partition = |first: u32, end: u32| {
         anyhow::Ok(Partition::new(
             graph.slice(flags, first..end)?,
@@ -60,10 +89,9 @@ pub fn partitioned(bench: &Bench, n: u32) -> Result<Outcome> {
     let partitions = [partition(0, split)?, partition(split, n)?];
     let kept = graph.add(PartitionedIndexedRangeCompaction::new(partitions, ranges))?;
     let lists = [graph.export(kept.lists[0].rows)?, graph.export(kept.lists[1].rows)?];
-    bench.measure(graph, |plan| {
-        let got = [plan.read(lists[0])?, plan.read(lists[1])?].concat();
-        Ok(got == reference::compact_ranges(&host, 0, &table, |id| id % 100 == 0).concat())
-    })
+    let expected = bench.keep("expected", || reference::compact_ranges(&host, 0, &table, |_| true).concat());
+    bench.floor(bytes(&host) + 12 * table.len() as u64 + bytes(&expected));
+    bench.measure(graph, |plan| Ok([plan.read(lists[0])?, plan.read(lists[1])?].concat() == *expected))
 }
 
 /// Two routes a source, into 16 chunks.
@@ -75,6 +103,15 @@ pub fn scatter(bench: &Bench, n: u32) -> Result<Outcome> {
     let routes = Routes { words, stride_words: 2, first_word: 0, count: 2 };
     let grouped = graph.add(ChunkedIndexedScatter::new(sources, routes, &ends))?;
     graph.export(grouped.dispatches)?;
+
+    let mut other = bench.graph();
+    let sources = bench.input(&mut other, "sources", Vec::<u32>::new)?.0;
+    let (words, jobs) =
+        (bench.input(&mut other, "routes", Vec::<u32>::new)?.0, other.transient::<u32>("jobs", 2 * n)?);
+    let kernel = bare::kernel(&mut other, BARE_SCATTER).over(2 * n).bind("sources", sources);
+    kernel.bind("routes", words).bind("jobs", jobs).dispatch()?;
+    other.export(jobs)?;
+    bench.bare(other)?;
     bench.measure_rows(graph, grouped.jobs, || {
         reference::route::<2>(&host, host_words.as_chunks().0, &ends).concat()
     })
@@ -86,7 +123,7 @@ pub fn text(bench: &Bench, n: u32) -> Result<Outcome> {
     let rows = bench.input(&mut graph, "rows", || (0..n).map(|glyph| glyph / 16).collect())?.0;
     let (flags, host) = bench.input(&mut graph, "flags", || coins(1, n.div_ceil(16)))?;
     let selected = graph.add(TextSelection::new(rows, flags))?;
-    bench.measure_rows(graph, selected.glyphs.rows, || {
+    measure_stream(bench, graph, 4 * u64::from(n) + bytes(&host), selected.glyphs.rows, || {
         reference::rows_where(n as usize, |glyph| host[glyph / 16] != 0)
     })
 }
@@ -112,5 +149,8 @@ pub fn detail(bench: &Bench, n: u32) -> Result<Outcome> {
     let view = DetailView { frustum: slab(64.0), camera: [-9.0; 3], pixel_scale: 1.0, pixel_threshold: 1.0 };
     let selection = VirtualGeometrySelection::new(nodes, &levels, graph.literal(view));
     let cut = graph.add(selection)?;
-    bench.measure_rows(graph, cut.rows, || reference::select_detail(&host, &levels, &view))
+    let expected = bench.keep("expected", || reference::select_detail(&host, &levels, &view));
+    // Nothing is culled, so the active nodes are the cut and those above it, which have eight children each.
+    let active = expected.len() * 8 / 7;
+    measure_stream(bench, graph, (active * size_of::<DetailNode>()) as u64, cut.rows, || expected.to_vec())
 }
