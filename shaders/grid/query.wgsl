@@ -1,4 +1,4 @@
-// From queries to strips of cells, from strips to slots of the index, and from slots to ids.
+// From queries to strips of cells, and from strips to slots of the index.
 //
 // CPU twin: reference::touches
 {% include "grid/shape.wgsl" %}
@@ -7,7 +7,6 @@
 {{ table("spans", "Span") }}
 {{ table("offsets", "u32") }}
 {{ table("ids", "u32") }}
-{{ table("first_slots", "u32") }}
 
 struct Span { cells: CellSpan, centre: Point, radius: f32 }
 
@@ -59,8 +58,4 @@ fn slots(task: vec2u, grid: SpatialGrid) -> vec2u {
     let end = min(load_offsets(cell + width), len_ids());
     let first = min(load_offsets(cell), end);
     return vec2u(first, end - first);
-}
-
-fn id(entry: vec2u) -> u32 {
-    return load_ids(load_first_slots(entry.x) + entry.y);
 }

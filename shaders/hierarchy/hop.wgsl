@@ -1,40 +1,67 @@
 // Follows the edges of the frontier: `wide` for one hop, or `lone`, in one workgroup, for many.
 //
-// Progress: no workgroup waits. A node is queued once, by the thread whose `atomicMin` reached it.
+// Progress: no workgroup waits. A node is queued once, by the workgroup whose `atomicMin` reached it.
 // Sharing:  a hop reads one frontier and its counters, fills the other, and zeroes the third counters.
 // CPU twin: reference::hops
 {% include "hierarchy/frontier.wgsl" %}
 {% set WAYS = option("WAYS", [1, 2]) %}
+{% set BATCH = option("BATCH", [4]) %}
+{% for way in range(WAYS) %}
+{{ table("neighbours" ~ way, "u32") }}
+{% endfor %}
 {{ param("first_hop", "u32") }}
 {{ param("end_hop", "u32") }}
-{{ param("depth", "u32") }}
 
-const THREADS = {{ option("THREADS", [256]) }}u;
+const TEAM = 32u;
 
-var<workgroup> wg_queued: u32;
+var<workgroup> wg_queued: vec2u;
 
-fn visit(hop: u32, kind: u32, position: u32, first: u32, stride: u32) {
-    let node = load_queues(place(hop, kind, position));
-    {% for way in range(WAYS) %}
-    let range{{ way }} = load_ranges{{ way }}(node);
-    for (var edge = first; edge < range{{ way }}.y; edge += stride) {
-        reach(load_neighbours{{ way }}(range{{ way }}.x + edge), hop + 1u);
-    }
-    {% endfor %}
+// A thread's share of a node's edges: every `stride`-th from `next`. Those of both ways are numbered through.
+struct Share { ranges: array<vec2u, {{ WAYS }}>, next: u32, stride: u32, end: u32 }
+
+fn share_of(hop: u32, is_heavy: bool, position: u32, thread: u32) -> Share {
+    let node = load_queues(place(hop, is_heavy, position));
+    let ranges = array({% for way in range(WAYS) %}load_ranges{{ way }}(node), {% endfor %});
+    let edges = degree(node);
+    if !is_heavy { return Share(ranges, 0u, 1u, min(edges, LIGHT_EDGES)); }
+    let parts = parts_of(edges);
+    return Share(ranges, (position % parts) * TEAM + thread % TEAM, parts * TEAM, edges);
 }
 
-fn advance(hop: u32, group: u32, groups: u32, thread: u32) {
-    let own = group * THREADS + thread;
-    if own <= HUB { store_queues(counter(hop + 2u, own), 0u); }
-    let light = load_queues(counter(hop, LIGHT));
-    let heavy = load_queues(counter(hop, HEAVY));
-    let hubs = min(load_queues(counter(hop, HUB)), hub_room());
-    for (var position = own; position < light; position += groups * THREADS) { visit(hop, LIGHT, position, 0u, 1u); }
-    for (var position = group; position < heavy; position += groups) { visit(hop, HEAVY, position, thread, THREADS); }
-    for (var position = 0u; position < hubs; position++) {
-        // Hubs start at different workgroups, since each may fill only some.
-        visit(hop, HUB, position, (own + position * HUB_EDGES) % (groups * THREADS), groups * THREADS);
+fn neighbour(share: Share, k: u32) -> u32 {
+    let edge = share.next + k * share.stride;
+    let loaded = select(0u, edge, edge < share.end);
+    var node = load_neighbours0(share.ranges[0].x + loaded);
+    {% if WAYS == 2 %}
+    let along = share.ranges[0].y;
+    node = select(node, load_neighbours1(share.ranges[1].x + max(loaded, along) - along), loaded >= along);
+    {% endif %}
+    return node | select(UNREACHED, 0u, edge < share.end);
+}
+
+// Returns whether the frontier had any node.
+fn advance(hop: u32, group: u32, groups: u32, thread: u32) -> bool {
+    if thread == 0u {
+        let heavy = select(0u, load_counters(counter(hop, true)), load_counters(HAS_OVERLAPS) == 0u);
+        wg_queued = vec2u(load_counters(counter(hop, false)), heavy);
     }
+    clear_tallies(thread);
+    if group == 0u && thread < 2u { store_counters(counter(hop + 2u, thread == 1u), 0u); }
+    let queued = workgroupUniformLoad(&wg_queued);
+    let heavy_tiles = (queued.y + THREADS / TEAM - 1u) / (THREADS / TEAM);
+    let tiles = heavy_tiles + (queued.x + THREADS - 1u) / THREADS;
+    for (var tile = group; tile < tiles; tile += groups) {
+        let is_heavy = tile < heavy_tiles;
+        let position = select((tile - heavy_tiles) * THREADS + thread, tile * (THREADS / TEAM) + thread / TEAM, is_heavy);
+        var share = Share();
+        if position < select(queued.x, queued.y, is_heavy) { share = share_of(hop, is_heavy, position, thread); }
+        loop {
+            let nodes = array({% for k in range(BATCH) %}neighbour(share, {{ k }}u), {% endfor %});
+            share.next = min(share.next + {{ BATCH }}u * share.stride, share.end);
+            if !reach(nodes, hop + 1u, share.next < share.end, thread) { break; }
+        }
+    }
+    return tiles > 0u;
 }
 
 @compute @workgroup_size(THREADS)
@@ -45,13 +72,8 @@ fn wide(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
 @compute @workgroup_size(THREADS)
 fn lone(@builtin(local_invocation_index) thread: u32) {
     for (var hop = first_hop(); hop < min(end_hop(), depth()); hop++) {
-        if thread == 0u {
-            wg_queued = load_queues(counter(hop, LIGHT)) | load_queues(counter(hop, HEAVY)) | load_queues(counter(hop, HUB));
-        }
-        let queued = workgroupUniformLoad(&wg_queued);
         // Even an empty hop zeroes the last one's counters, so a later dispatch finds nothing queued.
-        advance(hop, 0u, 1u, thread);
-        if queued == 0u { break; }
+        if !advance(hop, 0u, 1u, thread) { break; }
         storageBarrier(); // the next frontier is whole
     }
 }

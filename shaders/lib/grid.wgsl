@@ -85,10 +85,12 @@ fn strip_start(span: CellSpan, strip: u32) -> vec{{ D }}u {
 {% macro each_neighbour(grid, offsets, ids, centre, radius) %}
 {
     let near_span = cells_near({{ grid }}, {{ centre }}, {{ radius }});
+    // It never goes back, so bad offsets cannot make each strip visit all ids.
+    var near_slot = 0u;
     for (var near_strip = 0u; near_strip < strip_count(near_span); near_strip++) {
         let near_cell = cell_number({{ grid }}, strip_start(near_span, near_strip));
         let near_end = min(load_{{ offsets }}(near_cell + near_span.size.x), len_{{ ids }}());
-        for (var near_slot = load_{{ offsets }}(near_cell); near_slot < near_end; near_slot++) {
+        for (near_slot = max(near_slot, load_{{ offsets }}(near_cell)); near_slot < near_end; near_slot++) {
             let near_id = load_{{ ids }}(near_slot);
             {{ caller("near_id") }}
         }

@@ -1,31 +1,47 @@
-// Gives each slot to the lowest record that asks for it, and counts the requests and the slots won.
+// `claim` gives each slot to the lowest record that asks for it, and `publish` writes the commands.
+// They count the requests and the slots won.
 //
-// Needs:    `winners` all INVALID, and `totals` zeroed.
+// Needs:    `claims` and `total` zeroed. The claims become `winners`: each the complement of a record's number.
 // CPU twin: reference::draws
+{% set ITEMS = option("ITEMS", [1, 4]) %}
 {{ rows("requests", "u32") }}
-{{ atomics("winners") }}
-{{ atomics("totals") }}
-{{ tile(1024) }}
+{{ atomics("claims") }}
+{{ rows("winners", "u32") }}
+// The instance count and the first instance.
+{{ rows("instances", "vec2u") }}
+{{ atomics("total") }}
+{{ tile(256 * ITEMS) }}
+{{ uninitialized_workgroup_memory() }}
 
 const INVALID = 0xFFFFFFFFu;
 
-var<workgroup> wg_totals: array<atomic<u32>, 2>;
+var<workgroup> wg_total: atomic<u32>;
 
+fn request(row: u32, slot: u32) -> bool {
+    atomic_max_claims(slot, ~row);
+    return slot != INVALID;
+}
+
+fn write_command(row: u32, winner: u32) -> bool {
+    store_instances(row, select(vec2u(), vec2u(1u, ~winner), winner != 0u));
+    return winner != 0u;
+}
+
+{% for entry, source, action in [["claim", "requests", "request"], ["publish", "winners", "write_command"]] %}
 @compute @workgroup_size(256)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    var totals = vec2u();
+fn {{ entry }}(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if thread == 0u { atomicStore(&wg_total, 0u); }
+    workgroupBarrier(); // the total is zero
+    var count = 0u;
     for (var tile = group.x; tile < tile_count(); tile += group_count()) {
-        let row = first_row() + tile * 1024u + thread;
-        {% for k in range(4) %}
-        let slot{{ k }} = select(INVALID, load_requests(min(row + {{ 256 * k }}u, end_row() - 1u)), row + {{ 256 * k }}u < end_row());
-        {% endfor %}
-        // Of all the requests for a slot, exactly one finds it free.
-        {% for k in range(4) %}
-        totals += vec2u(u32(slot{{ k }} != INVALID), u32(atomic_min_winners(slot{{ k }}, row + {{ 256 * k }}u) == INVALID));
+        let row = first_row() + tile * {{ 256 * ITEMS }}u + thread;
+        {% for k in range(ITEMS) %}let word{{ k }} = load_{{ source }}(min(row + {{ 256 * k }}u, end_row() - 1u)); {% endfor %}
+        {% for k in range(ITEMS) %}
+        if row + {{ 256 * k }}u < end_row() { count += u32({{ action }}(row + {{ 256 * k }}u, word{{ k }})); }
         {% endfor %}
     }
-    atomicAdd(&wg_totals[0], totals.x);
-    atomicAdd(&wg_totals[1], totals.y);
-    workgroupBarrier(); // the workgroup's totals are whole
-    if thread < 2u { atomic_add_totals(thread, atomicLoad(&wg_totals[thread])); }
+    atomicAdd(&wg_total, count);
+    workgroupBarrier(); // it is whole
+    if thread == 0u { atomic_add_total(0u, atomicLoad(&wg_total)); }
 }
+{% endfor %}

@@ -2,21 +2,24 @@
 // rules, 2G if it has no group, and INVALID if it draws nothing.
 //
 // Needs:    `groups` ascending by id.
+// Method:   it has no branch, not even in its search, so that the loads of several rows are in flight together.
 // CPU twin: reference::check_groups
-{% from "lib/bisect.wgsl" import bisect %}
 {{ table("groups", "Group") }}
 {{ table("group_ids", "u32") }}
 {{ table("geometries", "u32") }}
-{{ bisect("groups_below", "load_groups(at).id < key") }}
 
 struct Group { id: u32, position: u32, first: u32, count: u32, has_geometry: u32, geometry: u32 }
 
-fn map(row: u32, instance_count: u32, record: u32) -> u32 {
-    if instance_count == 0u { return 0xFFFFFFFFu; }
+fn map(row: u32, instance_count: u32, first_instance: u32) -> u32 {
+    let record = select(0u, first_instance, instance_count != 0u);
     let id = load_group_ids(record);
-    let found = groups_below(0u, len_groups(), id);
+    var found = 0u;
+    {% for bit in range(option("SEARCH_BITS", [3])) | reverse %}
+    found |= select(0u, {{ 2 ** bit }}u, load_groups(found | {{ 2 ** bit }}u).id <= id);
+    {% endfor %}
     let group = load_groups(found);
-    if record >= len_group_ids() || found == len_groups() || group.id != id { return 2u * len_groups(); }
-    let suits = row - group.first < group.count && (group.has_geometry == 0u || group.geometry == load_geometries(record));
-    return group.position + select(len_groups(), 0u, suits);
+    let is_known = (record < len_group_ids()) & (len_groups() > 0u) & (group.id == id);
+    let suits = (row - group.first < group.count) & ((group.has_geometry == 0u) | (group.geometry == load_geometries(record)));
+    let bin = select(2u * len_groups(), group.position + select(len_groups(), 0u, suits), is_known);
+    return select(0xFFFFFFFFu, bin, instance_count != 0u);
 }

@@ -1,7 +1,7 @@
 //! Steps that several operations share.
 
 use gpu_primitives::{
-    Binding, Builder, Histogram, MAX_ROWS, Map, Param, Result, Row, Rows, Scan, Shader, Sort,
+    Binding, Builder, Kernel, Len, MAX_ROWS, Map, Param, Result, Row, Rows, Shader, Sort, look_back_kernel,
 };
 
 /// Starts a map of the function `entry` of a bundled file.
@@ -74,11 +74,55 @@ pub(crate) fn mark(
     kernel.bind("ids", ids).bind("flags", flags).bind("mask", mask.without_count()).dispatch().map(drop)
 }
 
+/// Runs a bundled file that includes `visibility/append.wgsl`, and returns the rows that `list` is due by then.
+///
+/// `bind` gives the kernel its `start` and its own operands, of which `aligned` go row by row.
+pub(crate) fn append<T>(
+    graph: &mut Builder,
+    file: &str,
+    len: Len,
+    aligned: &[Rows],
+    list: Rows<T>,
+    bind: impl FnOnce(Kernel) -> Kernel,
+) -> Result<Param<u32>> {
+    let (threads, count_words) = match len.capacity() <= graph.context().tuning("append.few_rows", 1 << 18) {
+        true => (256, 1),
+        false => (
+            graph
+                .context()
+                .tuning("append.threads", if graph.capabilities().max_threads() >= 512 { 512 } else { 256 }),
+            graph.context().tuning("append.words", 4),
+        ),
+    };
+    let (grid, required) =
+        (graph.grid(len, 3 * threads * count_words, u32::MAX, aligned)?, graph.transient("required", 1)?);
+    let batch = graph.context().tuning("append.batch", 3);
+    let kernel = look_back_kernel(graph, "append", Shader::bundled(&format!("{file}.wgsl")), &grid)?;
+    (bind(kernel).define("THREADS", threads).define("COUNT_WORDS", count_words).define("BATCH", batch))
+        .bind("output", list)
+        .bind("required", required)
+        .dispatch()?;
+    Ok(required.first())
+}
+
+/// Stores a map that searches.
+pub(crate) fn store_search<T: Row>(graph: &mut Builder, rows: Rows<T>) -> Result<Rows<T>> {
+    let output = graph.transient("found", rows)?;
+    let kernel = graph.kernel("search", Shader::bundled("visibility/store_singly.wgsl"));
+    kernel.define("WORDS", T::format().words()).bind("source", rows).bind("output", output).dispatch()?;
+    Ok(output)
+}
+
+/// The differences of neighbouring `offsets`, lazily.
+pub(crate) fn gaps(graph: &mut Builder, offsets: Rows<u32>) -> Result<Rows<u32>> {
+    let (firsts, ends) = (graph.slice(offsets, ..offsets.capacity() - 1)?, graph.slice(offsets, 1..)?);
+    word_map(graph, "difference").bind("a", ends).bind("b", firsts).lazy()
+}
+
 /// Values grouped by a key, in their order within each group.
 pub(crate) struct Buckets {
     /// Those that are in a bucket come first.
     pub values: Rows<u32>,
-    pub counts: Rows<u32>,
     /// One more than there are buckets.
     pub offsets: Rows<u32>,
 }
@@ -86,12 +130,12 @@ pub(crate) struct Buckets {
 impl Buckets {
     /// Keys from `buckets` up are in none.
     pub fn new(graph: &mut Builder, keys: Rows<u32>, values: Rows<u32>, buckets: u32) -> Result<Self> {
-        let keys = word_map(graph, "capped").bind("value", keys).bind("most", buckets).store()?;
-        let counts = graph.add(Histogram::indices(keys, buckets + 1))?;
-        let offsets = graph.add(Scan::sum(counts))?.rows;
+        let keys = word_map(graph, "capped").bind("value", keys).bind("most", buckets).lazy()?;
         let sorted = graph.add(Sort::pairs(keys, values).key_bits(buckets.max(1).ilog2() + 1))?;
-        let (counts, total) = (graph.slice(counts, ..buckets)?, graph.slice(offsets, buckets..)?.first());
-        Ok(Self { values: sorted.values.with_count(total), counts, offsets })
+        let offsets = word_map(graph, "values_below").bind("values", sorted.keys).over(buckets + 1).lazy()?;
+        let offsets = store_search(graph, offsets)?;
+        let total = graph.slice(offsets, buckets..)?.first();
+        Ok(Self { values: sorted.values.with_count(total), offsets })
     }
 }
 

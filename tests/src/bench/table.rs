@@ -361,7 +361,7 @@ fn lz4_flex_wall(bench: &Bench, n: u32) -> Result<Outcome> {
 }
 
 /// The median of three runs, each until the device is idle.
-pub(super) fn wall_time<T>(
+fn wall_time<T>(
     bench: &Bench,
     run: impl Fn() -> Result<T>,
     is_right: impl Fn(T) -> Result<bool>,

@@ -103,8 +103,10 @@ impl<const D: usize> Contributor for GridIndex<D> {
         let (cells, ids) = (self.grid.cells(graph, self.points)?, self.ids.rows(graph, self.points.len())?);
         let inputs = given([Some(self.points.erase()), Some(ids.erase()), self.grid.resident_bounds()]);
         graph.check_disjoint(&inputs, &given([self.room.given(), self.offsets]))?;
-        let cells = cells.counted_like(ids.len());
-        let buckets = Buckets::new(graph, cells, ids, self.grid.cell_count(graph)?)?;
+        let (count, limit) = (self.grid.cell_count(graph)?, graph.capabilities().max_binding_bytes());
+        let bytes = 4 * (u64::from(count) + 1);
+        graph.check_limit("size", bytes, limit, "bytes of offsets in one binding", "use fewer cells")?;
+        let buckets = Buckets::new(graph, cells.counted_like(ids.len()), ids, count)?;
         let offsets = delivered(graph, buckets.offsets, self.offsets)?;
         let mut ids = graph.slice(buckets.values, ..self.room.capacity().min(ids.capacity()))?;
         if self.room.given().is_some() || self.room.capacity() > ids.capacity() {

@@ -1,9 +1,14 @@
 //! The ids in the cells that shapes touch.
 
-use gpu_primitives::{Any, Builder, Contributor, Expand, List, Map, Mask, Result, Rows, Scan, Shader};
+use gpu_primitives::{
+    Any, Builder, Contributor, Expand, List, Map, Mask, Operator, Result, Rows, Scan, Shader,
+};
 
 use super::{GridCells, Shapes, grid_function};
-use crate::steps::{Room, given, lookup, mark, room_methods};
+use crate::steps::{Room, given, lookup, mark, room_methods, row_count};
+
+/// At most this many workgroups copy the ids.
+const MOST_SHARES: u32 = 2112;
 
 /// Candidates from a [`GridIndex`](crate::GridIndex): all ids in the cells that each query chooses, with no test on the points.
 ///
@@ -115,12 +120,19 @@ impl<const D: usize> Contributor for GridIndexQuery<D> {
             .bind("ids", ids.rows)
             .store_in(slots)?;
 
-        let found = graph.add(Expand::new(counts, self.room.capacity()))?;
-        let list = self.room.rows(graph)?;
-        let map = self.step(graph, "id").bind("entry", found.entries.rows).bind("first_slots", firsts);
-        map.bind("ids", ids.rows).store_in(list.erase())?;
+        let starts = graph.add(Scan::new(counts, Operator::saturating_sum()))?;
         let is_incomplete = graph.add(Mask::or([ids.overflow.row(), strips.entries.overflow.row()]))?.first();
-        let list = List::new(graph, list, found.entries.required, Some(is_incomplete))?;
+        let output = self.room.rows(graph)?;
+        let list = List::new(graph, output, starts.total, Some(is_incomplete))?;
+        let work = row_count(graph, "capacity", u64::from(output.capacity()) + u64::from(tasks.capacity()))?;
+        let shares = work.div_ceil(1024).min(graph.context().tuning("query.shares", MOST_SHARES));
+        (graph.kernel("copy", Shader::bundled("grid/copy_strips.wgsl")).over(shares))
+            .bind("starts", starts.rows)
+            .bind("first_slots", firsts)
+            .bind("ids", ids.rows)
+            .bind("count", list.count)
+            .bind("output", output)
+            .dispatch()?;
 
         if let Some(mask) = self.mask {
             let steps = graph.transient("steps", ids.rows.len())?;
@@ -132,6 +144,6 @@ impl<const D: usize> Contributor for GridIndexQuery<D> {
         }
         let queries = graph.row_numbers(shapes.capacity() + 1)?;
         let first_strips = lookup(graph, strips.offsets, queries, u32::MAX)?;
-        Ok(GridCandidates { ids: list, offsets: lookup(graph, found.offsets, first_strips, list.required)? })
+        Ok(GridCandidates { ids: list, offsets: lookup(graph, starts.rows, first_strips, list.required)? })
     }
 }

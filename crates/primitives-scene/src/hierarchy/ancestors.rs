@@ -1,8 +1,8 @@
 //! Hidden nodes' nearest visible ancestors.
 
-use gpu_primitives::{Binding, Builder, Contributor, INVALID, Param, Result, Rows};
+use gpu_primitives::{Binding, Builder, Contributor, INVALID, Param, Result, Rows, Shader};
 
-use crate::steps::{function, given};
+use crate::steps::given;
 
 /// Up to this depth, one dispatch walks all the way.
 const WALKED_DEPTH: u32 = 32;
@@ -13,7 +13,7 @@ const ROUND_STEPS: u32 = 8;
 /// For each node, itself if it is visible, or else its nearest visible ancestor.
 ///
 /// A parent out of range, or more links than the depth allows, as in a hidden cycle, gives the
-/// sentinel. The time for a node is logarithmic in the depth. Eight bytes a node must fit a storage binding.
+/// sentinel. The time for a node is logarithmic in the depth. A word for each node must fit a storage binding.
 ///
 /// ```
 /// # use gpu_primitives_scene::*;
@@ -79,26 +79,46 @@ impl Contributor for AncestorProjection {
         graph.common_len([("parents", self.parents.len()), ("visibility", self.visibility.len())])?;
         let inputs = given([Some(self.parents), Some(self.visibility), self.tag.map(Param::row)]);
         graph.check_disjoint(&inputs, &given([self.output]))?;
-        let visibility = graph.settle(self.visibility)?;
-        let mut links = (function::<[u32; 2]>(graph, "hierarchy/ancestors", "first_link"))
-            .bind("parent", self.parents)
+        let (parents, visibility) = (graph.settle(self.parents)?, graph.settle(self.visibility)?);
+        let links = (graph.map::<u32>(Shader::bundled("hierarchy/link.wgsl")).label("link"))
+            .bind("parent", parents)
             .bind("visibility", visibility)
             .bind("tag", Binding::from(self.tag))
             .bind("is_tagged", u32::from(self.tag.is_some()))
             .lazy()?;
         let output = graph.output("ancestors", self.output, links)?;
-        let max_depth = self.max_depth.min(links.capacity());
-        let mut steps = max_depth.max(1);
-        while steps > WALKED_DEPTH {
-            let jump = function(graph, "hierarchy/ancestors", "jump").over(links).bind("links", links);
-            links = jump.bind("max_depth", max_depth).bind("steps", ROUND_STEPS).store()?;
-            steps = steps.div_ceil(ROUND_STEPS);
+        let base = graph.context().tuning("ancestors.base", ROUND_STEPS);
+        let (digits, mut jumps) = (digits(self.max_depth, links.capacity(), base), None);
+        for (place, &digit) in digits.iter().enumerate().rev() {
+            let target = if place == 0 { output } else { graph.transient("jumps", links)? };
+            let mut steps = [jumps.map_or(0, |_| base), digit + u32::from(place == 0)];
+            steps[usize::from(jumps.is_none())] -= 1;
+            let steps = graph.literal(steps);
+            (graph.kernel("walk", Shader::bundled("hierarchy/ancestors.wgsl")).over(links))
+                .bind("firsts", jumps.unwrap_or(links))
+                .bind("jumps", jumps)
+                .bind("links", links)
+                .bind("steps", steps)
+                .bind("is_last", u32::from(place == 0))
+                .bind("sentinel", self.sentinel)
+                .bind("output", target)
+                .dispatch()?;
+            jumps = Some(target);
         }
-        let project = function(graph, "hierarchy/ancestors", "project").over(links).bind("links", links);
-        project
-            .bind("max_depth", max_depth)
-            .bind("steps", steps)
-            .bind("sentinel", self.sentinel)
-            .store_in(output)
+        Ok(output)
     }
+}
+
+/// The digits, lowest first, of a depth that gives the same answers as `max_depth`. The highest may pass the base.
+fn digits(max_depth: u32, nodes: u32, base: u32) -> Vec<u32> {
+    let (mut rest, mut digits) = (max_depth.min(nodes), Vec::new());
+    let highest = if rest > WALKED_DEPTH { base } else { WALKED_DEPTH };
+    // No way is longer than the nodes, so such a depth may be rounded up, and zeros cost nothing.
+    let is_unbounded = max_depth >= nodes;
+    while rest > highest {
+        digits.push(if is_unbounded { 0 } else { rest % base });
+        rest = if is_unbounded { rest.div_ceil(base) } else { rest / base };
+    }
+    digits.push(rest);
+    digits
 }

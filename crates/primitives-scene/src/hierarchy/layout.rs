@@ -1,8 +1,11 @@
 //! Row positions in a collapsible list.
 
-use gpu_primitives::{Builder, Contributor, Param, Result, Rows, Scan};
+use gpu_primitives::{Builder, Contributor, Param, Result, Rows, Scan, Window};
 
-use crate::steps::{delivered, function, given, row_count};
+use crate::steps::{delivered, function, given, row_count, store_search, word_map};
+
+/// Up to this many children, searching all parents is quicker than a dispatch that leaves marks.
+const UNMARKED_CHILDREN: u32 = 1 << 23;
 
 /// The heights of a [`HierarchyLayout`], in any unit. All are 1 by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +89,19 @@ impl HierarchyLayout {
     pub fn output(self, heights: Rows<u32>, offsets: Rows<u32>) -> Self {
         Self { output: [Some(heights), Some(offsets)], ..self }
     }
+
+    /// What each 32 children need to know of their parents.
+    fn family_bits(&self, graph: &mut Builder, offsets: Rows<u32>) -> Result<Rows<[u32; 2]>> {
+        let (children, mut marks) = (self.children.capacity(), None);
+        if children > graph.context().tuning("layout.unmarked_children", UNMARKED_CHILDREN) {
+            let map = function::<u32>(graph, "hierarchy/heights", "mark").over(children.div_ceil(1024) + 1);
+            let found = map.bind("parents", self.parents).bind("offsets", offsets).lazy()?;
+            marks = Some(store_search(graph, found)?);
+        }
+        let map = function(graph, "hierarchy/heights", "family_bits").over(children.div_ceil(32));
+        let bits = map.bind("parents", self.parents).bind("offsets", offsets).bind("marks", marks).lazy()?;
+        store_search(graph, bits)
+    }
 }
 
 impl Contributor for HierarchyLayout {
@@ -97,13 +113,13 @@ impl Contributor for HierarchyLayout {
 
     fn contribute(self, graph: &mut Builder) -> Result<LaidOut> {
         let parents = self.parents.capacity();
-        let (entry, name, operand, expected) = match self.families {
+        let (name, operand, expected) = match self.families {
             Families::Equal(0) => return Err(graph.invalid("children_each", "must be at least 1")),
             Families::Equal(each) => {
                 let expected = row_count(graph, "children_each", u64::from(parents) * u64::from(each))?;
-                ("uniform_height", "child_states", self.children, expected)
+                ("child_states", self.children, expected)
             }
-            Families::Offsets(offsets) => ("ragged_height", "offsets", offsets, parents + 1),
+            Families::Offsets(offsets) => ("offsets", offsets, parents + 1),
         };
         graph.common_len([(name, expected.into()), (name, operand.len())])?;
         graph
@@ -112,17 +128,24 @@ impl Contributor for HierarchyLayout {
 
         let RowHeights { expanded_child, collapsed_child, collapsed_parent } = self.heights;
         let choices = graph.literal([expanded_child, collapsed_child, collapsed_parent]);
-        let map = function(graph, "hierarchy/heights", entry).bind("heights", choices);
-        let map = match self.families {
-            Families::Equal(each) => map.bind("each", each),
-            Families::Offsets(offsets) => map.bind("offsets", offsets),
+        let mut families = self.families;
+        // With offsets, the children of the parents past a count get no height.
+        if let (Families::Equal(each), Some(_)) = (families, self.parents.len().count()) {
+            let numbers = graph.row_numbers(parents + 1)?;
+            families =
+                Families::Offsets(word_map(graph, "product").bind("a", numbers).bind("b", each).lazy()?);
+        }
+        let map = match families {
+            Families::Equal(each) => (function(graph, "hierarchy/heights", "uniform_height"))
+                .define("CHILDREN_EACH", each)
+                .bind("parents", self.parents),
+            Families::Offsets(offsets) => {
+                let bits = Window::new(self.family_bits(graph, offsets)?, 0, 0).ratio(1, 32);
+                function(graph, "hierarchy/heights", "ragged_height").bind("families", bits)
+            }
         };
-        let heights = map.bind("parents", self.parents).bind("is_expanded", self.children).lazy()?;
-        // A search for the parent is too much work to unroll in the scan.
-        let heights = match (self.output[0], self.families) {
-            (None, Families::Offsets(_)) => graph.store(heights)?,
-            (output, _) => delivered(graph, heights, output)?,
-        };
+        let heights = map.bind("heights", choices).bind("is_expanded", self.children).lazy()?;
+        let heights = delivered(graph, heights, self.output[0])?;
         Ok(LaidOut { heights, offsets, total: graph.add(Scan::sum(heights).output(offsets))?.total })
     }
 }

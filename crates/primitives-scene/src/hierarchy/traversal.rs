@@ -4,8 +4,8 @@ use gpu_primitives::{Binding, Builder, Contributor, INVALID, Kernel, Param, Resu
 
 use crate::steps::{delivered, fixed_len, given, row_count, word_map};
 
-/// A node with this many edges is shared by all workgroups.
-const HUB_EDGES: u32 = 8192;
+/// A node takes one more place in a queue for each so many edges.
+const PART_EDGES: u32 = 1024;
 
 /// The hops that get a dispatch each, which costs about 2 µs even with nothing to do.
 const WIDE_HOPS: u32 = 64;
@@ -21,6 +21,8 @@ pub struct Adjacency {
 
 impl Adjacency {
     /// One more offset than there are nodes. Ranges are clamped to the neighbours, and unknown neighbours are ignored.
+    ///
+    /// If the offsets fall, so that ranges overlap, some edges may not be followed.
     pub fn new(offsets: Rows<u32>, neighbours: Rows<u32>) -> Self {
         Self::chunks([(offsets, neighbours)])
     }
@@ -37,6 +39,7 @@ impl Adjacency {
             let Some(nodes) = fixed_len(graph, "offsets", offsets)?.checked_sub(1) else {
                 return Err(graph.invalid("offsets", "is empty; it needs one row more than there are nodes"));
             };
+            let offsets = graph.settle(offsets)?;
             let (firsts, ends) = (graph.slice(offsets, ..nodes)?, graph.slice(offsets, 1..)?);
             let edges = graph.count_of(neighbours)?;
             let map = graph.map(Shader::bundled("hierarchy/edge_range.wgsl")).label("edge range");
@@ -46,7 +49,8 @@ impl Adjacency {
             lists.push(neighbours);
             base = row_count(graph, "neighbours", u64::from(base) + u64::from(neighbours.capacity()))?;
         }
-        Ok((joined(graph, "ranges", &ranges)?, joined(graph, "neighbours", &lists)?))
+        let ranges = if let [only] = *ranges { only } else { joined(graph, "ranges", &ranges)? };
+        Ok((ranges, joined(graph, "neighbours", &lists)?))
     }
 }
 
@@ -183,9 +187,9 @@ impl Contributor for GraphTraversal {
         graph.common_len(
             ["offsets", "reverse offsets"].into_iter().zip(tables.iter().map(|way| way.0.len())),
         )?;
-        let search = Search::new(graph, &tables[skipped..])?;
+        let search = Search::new(graph, &tables[skipped..], Binding::or(self.depth, self.max_depth))?;
         search.kernel(graph, "start", "hierarchy/start.wgsl").bind("starts", self.starts).dispatch()?;
-        search.run(graph, self.max_depth, self.depth)?;
+        search.run(graph, self.max_depth)?;
         let mask = word_map(graph, "is_valid").bind("id", search.hops).lazy()?;
         Ok(Reached {
             mask: delivered(graph, mask, self.mask)?,
@@ -199,40 +203,44 @@ struct Search<'a> {
     ways: &'a [(Rows<[u32; 2]>, Rows<u32>)],
     hops: Rows<u32>,
     queues: Rows<u32>,
-    hub_room: u32,
-    /// The nodes and the edges.
-    size: u64,
+    counters: Rows<u32>,
+    edges: u32,
+    depth: Binding,
 }
 
 impl<'a> Search<'a> {
-    fn new(graph: &mut Builder, ways: &'a [(Rows<[u32; 2]>, Rows<u32>)]) -> Result<Self> {
-        const COUNTERS: u32 = 12;
-        let (nodes, edges) =
-            (ways[0].0.capacity(), ways.iter().map(|way| u64::from(way.1.capacity())).sum::<u64>());
-        let hub_room = (edges / u64::from(HUB_EDGES)) as u32;
-        let words =
-            row_count(graph, "offsets", u64::from(COUNTERS) + 2 * (u64::from(nodes) + u64::from(hub_room)))?;
-        let (hops, queues) = (graph.transient("hops", nodes)?, graph.transient("queues", words)?);
+    fn new(graph: &mut Builder, ways: &'a [(Rows<[u32; 2]>, Rows<u32>)], depth: Binding) -> Result<Self> {
+        let edges = row_count(graph, "neighbours", ways.iter().map(|way| u64::from(way.1.capacity())).sum())?;
+        let nodes = ways[0].0.capacity();
+        let places = row_count(graph, "offsets", 2 * (u64::from(nodes) + u64::from(edges / PART_EDGES)))?;
+        let (hops, counters) = (graph.transient("hops", nodes)?, graph.transient("counters", 8)?);
         graph.fill(hops, INVALID)?;
-        graph.fill(queues, 0)?;
-        Ok(Self { ways, hops, queues, hub_room, size: u64::from(nodes) + edges })
+        graph.fill(counters, 0)?;
+        Ok(Self { ways, hops, queues: graph.transient("queues", places)?, counters, edges, depth })
     }
 
     fn kernel<'g>(&self, graph: &'g mut Builder, label: &'g str, file: &str) -> Kernel<'g> {
+        let batch = graph.context().tuning("hop.batch", 4);
         let mut kernel = graph.kernel(label, Shader::bundled(file)).define("WAYS", self.ways.len() as u32);
-        for (way, names) in self.ways.iter().zip([["ranges0", "neighbours0"], ["ranges1", "neighbours1"]]) {
-            kernel = kernel.bind(names[0], way.0).bind(names[1], way.1);
+        for (way, name) in self.ways.iter().zip(["ranges0", "ranges1"]) {
+            kernel = kernel.bind(name, way.0);
         }
-        (kernel.define("HUB_EDGES", HUB_EDGES).bind("hub_room", self.hub_room))
+        (kernel.define("PART_EDGES", PART_EDGES).define("BATCH", batch).bind("depth", self.depth.clone()))
             .bind("hops", self.hops)
             .bind("queues", self.queues)
+            .bind("counters", self.counters)
     }
 
-    fn run(&self, graph: &mut Builder, max_depth: u32, depth: Option<Param<u32>>) -> Result<()> {
+    fn run(&self, graph: &mut Builder, max_depth: u32) -> Result<()> {
         let max_depth = max_depth.min(self.hops.capacity());
-        let wide_hops = if self.size <= LONE_SIZE { 0 } else { WIDE_HOPS };
-        let most_groups = graph.capabilities().limits.max_compute_workgroups_per_dimension.min(1024);
-        let groups = self.size.div_ceil(1024).min(most_groups.into()) as u32;
+        let size = u64::from(self.hops.capacity()) + u64::from(self.edges);
+        let wide_hops = if size <= LONE_SIZE { 0 } else { WIDE_HOPS };
+        let most_groups = graph
+            .capabilities()
+            .limits
+            .max_compute_workgroups_per_dimension
+            .min(graph.context().tuning("hop.groups", 2112));
+        let groups = size.div_ceil(1024).min(most_groups.into()) as u32;
         // No one dispatch runs for long, and yet there are few.
         let lone_hops = (max_depth / 256).max(1024);
         let mut first = 0;
@@ -242,10 +250,13 @@ impl<'a> Search<'a> {
                 false => ("lone", 1, graph.capabilities().max_threads().min(1024), lone_hops),
             };
             let end = first.saturating_add(hops).min(max_depth);
-            (self.kernel(graph, entry, "hierarchy/hop.wgsl").entry(entry).define("THREADS", threads))
+            let mut kernel = self.kernel(graph, entry, "hierarchy/hop.wgsl").entry(entry);
+            for (way, name) in self.ways.iter().zip(["neighbours0", "neighbours1"]) {
+                kernel = kernel.bind(name, way.1);
+            }
+            (kernel.define("THREADS", threads))
                 .bind("first_hop", first)
                 .bind("end_hop", end)
-                .bind("depth", Binding::or(depth, max_depth))
                 .workgroups(groups, 1, 1)
                 .dispatch()?;
             first = end;

@@ -34,16 +34,24 @@ pub struct SceneHierarchy<N, C, R> {
 
 /// The byte offsets of the fields in a batch's records, and their stride.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "`SceneRecord` documents the fields")]
 pub struct RecordLayout {
+    /// The bytes from one record to the next.
     pub stride: usize,
+    /// Where the id is.
     pub id: usize,
+    /// Where the flags are.
     pub flags: usize,
+    /// Where the resource group is.
     pub group: usize,
+    /// Where the geometry is.
     pub geometry: usize,
+    /// Where the command slot is.
     pub command_slot: usize,
+    /// Where the box's minimum corner is.
     pub box_min: usize,
+    /// Where the box's maximum corner is.
     pub box_max: usize,
+    /// Where the transform is.
     pub transform: usize,
 }
 

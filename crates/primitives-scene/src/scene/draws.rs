@@ -1,8 +1,7 @@
 //! Indirect draws for the visible records.
 
 use gpu_primitives::{
-    Binding, Builder, Commands, Contributor, Draw, DrawIndexed, INVALID, Param, Result, Row, Rows, Shader,
-    wgpu,
+    Binding, Builder, Commands, Contributor, Draw, DrawIndexed, Param, Result, Row, Rows, Shader, wgpu,
 };
 
 use super::SceneRows;
@@ -105,14 +104,19 @@ impl<C: DrawCommand> Contributor for SceneDrawGeneration<C> {
 
         let (winners, totals) =
             (graph.transient("winners", columns[0].capacity())?, graph.transient("totals", 2)?);
-        graph.fill(winners, INVALID)?;
+        graph.fill(winners, 0u32)?;
         graph.fill(totals, 0u32)?;
-        let claim = graph.kernel("claim", Shader::bundled("scene/claim.wgsl")).bind("requests", requests);
-        claim.bind("winners", winners).bind("totals", totals).dispatch()?;
-        let columns = graph.zip(&columns).and_then(|columns| graph.cast::<[u32; 2], _>(columns))?;
-        function(graph, "scene/draws", "instances").bind("winner", winners).store_in(columns)?;
+        let (required, published) = (graph.slice(totals, ..1)?, graph.slice(totals, 1..)?);
+        let (shader, instances) = (Shader::bundled("scene/claim.wgsl"), graph.zip(&columns)?);
+        let [items, groups, items2] = [("claim.items", 1), ("claim.groups", 65535), ("publish.items", 4)]
+            .map(|(name, default)| graph.context().tuning(name, default));
+        // A record fills a cache line. With 2 or 4 for each thread, an H100 took 2% and 20% longer.
+        let claim = graph.kernel("claim", &shader).entry("claim").define("ITEMS", items).max_groups(groups);
+        claim.bind("requests", requests).bind("claims", winners).bind("total", required).dispatch()?;
+        let publish = graph.kernel("publish", shader).entry("publish").define("ITEMS", items2);
+        publish.bind("winners", winners).bind("instances", instances).bind("total", published).dispatch()?;
 
-        let (required, published) = (graph.slice(totals, ..1)?.first(), graph.slice(totals, 1..)?.first());
+        let (required, published) = (required.first(), published.first());
         Ok(GeneratedDraws { required, published, overflow: is_above(graph, required, published)? })
     }
 }

@@ -25,6 +25,29 @@ pub struct ResourceGroup {
 /// Each command with instances is traced to a record by its first instance. One that lies outside
 /// the window of that record's group, or has the wrong geometry, sets the group's overflow and the
 /// global one. One with no such record or group sets only the global one.
+///
+/// ```
+/// # use gpu_primitives_scene::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut scene = Scene::new(&gpu, 3)?;
+/// let object = |id| SceneRecord { group: 7, command_slot: id, ..SceneRecord::new(id, [0.0; 3], [1.0; 3]) };
+/// scene.mutate(&SceneMutation { insert: (0..3).map(object).collect(), ..Default::default() })?;
+/// let buffer = DrawCommandBuffer::new(&gpu, "draws", 3, &[Draw::new(36); 3])?;
+///
+/// let mut graph = Graph::<()>::new(&gpu, "frame");
+/// let (rows, commands) = (scene.import(&mut graph, "objects")?, buffer.import(&mut graph, "draws")?);
+/// graph.add(SceneDrawGeneration::new(rows, commands))?;
+/// // The third object's command lies outside its group's window.
+/// let opaque = ResourceGroup { id: 7, first_command: 0, command_count: 2, geometry: None };
+/// let checked = graph.add(SceneResourceGroups::new(rows, commands, &[opaque]))?;
+/// let (counts, overflows) = (graph.export(checked.counts)?, graph.export(checked.overflows)?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(counts)?, [2]);
+/// assert_eq!(plan.read(overflows)?, [1]);
+/// # Ok::<(), SceneError>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct SceneResourceGroups<C> {
@@ -92,8 +115,9 @@ impl<C: DrawCommand> Contributor for SceneResourceGroups<C> {
         let (groups, [instance_counts, records]) =
             (table.capacity(), C::instance_columns(&self.commands, graph)?);
         let verdicts = (graph.map(Shader::bundled("scene/groups.wgsl")).label("verdict"))
+            .define("SEARCH_BITS", u32::BITS - groups.saturating_sub(1).leading_zeros())
             .bind("instance_count", instance_counts)
-            .bind("record", records)
+            .bind("first_instance", records)
             .bind("groups", table)
             .bind("group_ids", self.scene.groups)
             .bind("geometries", self.scene.geometries)

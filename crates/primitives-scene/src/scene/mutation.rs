@@ -21,16 +21,22 @@ pub struct SceneMutation {
 
 /// New values for some fields of the record with this `id`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[allow(missing_docs, reason = "`SceneRecord` documents the fields")]
 pub struct ScenePatch {
+    /// The record to change.
     pub id: u32,
     /// The record stays active, whatever these are.
     pub flags: Option<u32>,
+    /// Its new resource group.
     pub group: Option<u32>,
+    /// Its new geometry.
     pub geometry: Option<u32>,
+    /// The draw command that it now asks for.
     pub command_slot: Option<u32>,
+    /// Its box's new minimum corner.
     pub box_min: Option<[f32; 3]>,
+    /// Its box's new maximum corner.
     pub box_max: Option<[f32; 3]>,
+    /// Its new column-major transform.
     pub transform: Option<[[f32; 4]; 4]>,
 }
 

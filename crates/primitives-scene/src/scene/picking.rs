@@ -7,7 +7,7 @@ use gpu_primitives::{
     wgpu::{self, TextureFormat},
 };
 
-use crate::steps::{function, mark, row_count, word_map};
+use crate::steps::{append, function, mark, row_count};
 
 /// What a fragment shader writes at location 1, as a `vec2i`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
@@ -118,32 +118,6 @@ impl PickingTarget {
         let ([color, indices], depth) = self.cleared(background);
         render.target(color).target(indices).depth(depth)
     }
-
-    fn clip(&self, graph: &mut Builder, rectangle: Rows) -> Result<Param<[u32; 4]>> {
-        let size = graph.literal(self.size);
-        Ok(function(graph, "scene/region", "clipped")
-            .bind("rectangle", rectangle)
-            .bind("size", size)
-            .lazy()?
-            .first())
-    }
-
-    fn read(
-        &self,
-        graph: &mut Builder,
-        clipped: Param<[u32; 4]>,
-        len: Len,
-        skips_repeats: bool,
-    ) -> Result<Rows<Pick>> {
-        let picks = graph.transient("pixels", len)?;
-        let kernel = graph.kernel("read", Shader::bundled("scene/pick.wgsl")).bind("indices", self.indices);
-        kernel
-            .bind("rectangle", clipped)
-            .bind("skips_repeats", u32::from(skips_repeats))
-            .bind("picks", picks)
-            .dispatch()?;
-        Ok(picks)
-    }
 }
 
 /// The [`Pick`] at one pixel. [`IndexPickingTarget`] has an example.
@@ -180,11 +154,11 @@ impl Contributor for PixelPick {
         for (coordinate, side) in self.position.into_iter().zip(self.target.size) {
             graph.check_at_most(coordinate, side - 1, "pixels", "pick inside the target")?;
         }
-        let ([x, y], size) =
-            (self.position.map(|coordinate| coordinate.row().erase()), graph.literal([1u32; 2]));
-        let rectangle =
-            graph.zip(&[x, y, size.row().erase()]).and_then(|pixel| self.target.clip(graph, pixel))?;
-        let pick = self.target.read(graph, rectangle, 1.into(), false)?;
+        let ([x, y], pick) = (self.position, graph.transient("pick", 1)?);
+        let kernel = graph.kernel("read", Shader::bundled("scene/pick.wgsl"));
+        (kernel.bind("indices", self.target.indices).bind("x", x).bind("y", y).bind("pick", pick))
+            .workgroups(1, 1, 1)
+            .dispatch()?;
         if let Some(staging) = self.staging {
             let staging = graph.view(staging.without_count(), Layout::new(1))?;
             graph.transfer(pick, staging)?;
@@ -196,6 +170,32 @@ impl Contributor for PixelPick {
 /// Lists the [`Pick`] of each pixel in a rectangle that is not background, row by row.
 ///
 /// The rectangle is `[x, y, width, height]`, and is clipped to the target. Work follows its area.
+///
+/// ```
+/// # use gpu_primitives_scene::*;
+/// # let gpu = Context::request_blocking()?;
+/// // An object for every two columns of pixels.
+/// const STRIPES: &str = "
+///     struct Out { @location(0) color: vec4f, @location(1) pick: vec2i }
+///     @vertex fn place(@builtin(vertex_index) k: u32) -> @builtin(position) vec4f {
+///         return vec4f(4.0 * vec2f(f32(k & 1u), f32(k >> 1u)) - 1.0, 0.5, 1.0);
+///     }
+///     @fragment fn shade(@builtin(position) at: vec4f) -> Out {
+///         return Out(vec4f(1.0), vec2i(i32(at.x) / 2, -1));
+///     }";
+/// let mut graph = Graph::<()>::new(&gpu, "selection");
+/// let target = graph.add(IndexPickingTarget::new(8, 8))?;
+/// target.attach(graph.render(STRIPES), wgpu::Color::BLACK).draw(3, 1)?;
+/// let rectangle = graph.literal([1, 0, 4, 2]);
+/// let picks = graph.add(RegionPick::new(target, rectangle, 8).distinct())?;
+/// let picks = graph.export(picks.rows)?;
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// let objects: Vec<_> = plan.read(picks)?.iter().map(|pick| pick.object).collect();
+/// assert_eq!(objects, [0, 1, 2]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct RegionPick {
@@ -221,6 +221,22 @@ impl RegionPick {
     pub fn distinct(self) -> Self {
         Self { is_distinct: true, ..self }
     }
+
+    /// The pairs of the rectangle. If they are to be distinct, it leaves out the repeats along a row.
+    fn read(&self, graph: &mut Builder, pixels: u32, capacity: u32) -> Result<List<Pick>> {
+        let size = graph.literal(self.target.size);
+        let clip = function::<[u32; 4]>(graph, "scene/region", "clipped").bind("rectangle", self.rectangle);
+        let clipped = clip.bind("size", size).over(1).lazy()?.first();
+        let area = function(graph, "scene/region", "area").bind("rectangle", clipped).over(1).lazy()?.first();
+        let picks = graph.transient("picks", capacity)?;
+        let required =
+            append(graph, "scene/region_pixels", Len::counted(area, pixels), &[], picks, |kernel| {
+                (kernel.define("SKIPS_REPEATS", self.is_distinct).bind("start", 0u32))
+                    .bind("indices", self.target.indices)
+                    .bind("rectangle", clipped)
+            })?;
+        List::new(graph, picks, required, None)
+    }
 }
 
 impl Contributor for RegionPick {
@@ -235,21 +251,18 @@ impl Contributor for RegionPick {
             return Err(graph.invalid("result", "needs at least 2 words, for the count and the overflow"));
         }
         let pixels = row_count(graph, "target", self.target.size.map(u64::from).iter().product())?;
-        let clipped = self.target.clip(graph, self.rectangle.row().erase())?;
-        let area = function(graph, "scene/region", "area").bind("rectangle", clipped).over(1).lazy()?.first();
-        let mut picks = self.target.read(graph, clipped, Len::counted(area, pixels), self.is_distinct)?;
-        let objects = graph.field::<u32, _>(picks, 0)?;
-        let mut flags = word_map(graph, "is_valid").bind("id", objects).lazy()?;
-        if self.is_distinct {
-            picks = graph.add(Compaction::new(picks, flags))?.rows;
+        let list = if self.is_distinct {
+            let picks = self.read(graph, pixels, pixels)?.rows;
             let keys = graph.cast::<u64, _>(picks)?;
             let sorted = graph.add(Sort::indices(keys))?;
             let starts = graph.add(RunLengthEncode::new(sorted.keys))?.starts;
             let firsts = graph.add(Gather::new(sorted.values, starts).lazy())?;
-            flags = graph.transient("is first", picks)?;
+            let flags = graph.transient("is first", picks)?;
             mark(graph, firsts, 1u32, flags)?;
-        }
-        let list = graph.add(Compaction::new(picks, flags).capacity(self.capacity))?;
+            graph.add(Compaction::new(picks, flags).capacity(self.capacity))?
+        } else {
+            self.read(graph, pixels, self.capacity)?
+        };
         if let Some(result) = self.result {
             let words =
                 function(graph, "scene/region", "word_count").bind("count", list.count).over(1).lazy()?;

@@ -85,19 +85,30 @@ pub struct SceneState {
 
 /// A scene in a graph: a view of each field, over the whole capacity.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "`SceneRecord` and `SceneState` document the fields")]
 pub struct SceneRows {
+    /// The whole records.
     pub records: Rows<SceneRecord>,
+    /// Each record's [`id`](SceneRecord::id).
     pub ids: Rows<u32>,
+    /// Its [`flags`](SceneRecord::flags).
     pub flags: Rows<u32>,
+    /// Its [`group`](SceneRecord::group).
     pub groups: Rows<u32>,
+    /// Its [`geometry`](SceneRecord::geometry).
     pub geometries: Rows<u32>,
+    /// Its [`command_slot`](SceneRecord::command_slot).
     pub command_slots: Rows<u32>,
+    /// Its box's minimum corner, and an unused word.
     pub box_min: Rows<[f32; 4]>,
+    /// Its box's maximum corner, and an unused word.
     pub box_max: Rows<[f32; 4]>,
+    /// Its column-major transform.
     pub transforms: Rows<[[f32; 4]; 4]>,
+    /// One past the highest slot in use.
     pub count: Param<u32>,
+    /// The number of active records.
     pub active_count: Param<u32>,
+    /// 1 if the latest mutation had insertions that did not fit.
     pub overflow: Param<u32>,
 }
 

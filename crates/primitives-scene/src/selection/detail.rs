@@ -1,13 +1,11 @@
 //! A level-of-detail cut through a hierarchy of clusters.
 
-use std::mem::offset_of;
-
 use bytemuck::{Pod, Zeroable};
-use gpu_primitives::{Builder, Compaction, Contributor, List, Param, Result, Rows, Shader};
+use gpu_primitives::{Builder, Contributor, List, Param, Result, Rows};
 
 use crate::{
     Frustum,
-    steps::{Room, fixed_len, given, room_methods},
+    steps::{Room, append, fixed_len, given, room_methods},
 };
 
 /// A node of a [`VirtualGeometrySelection`]. For separate columns, [`Builder::zip`] and [`Builder::cast`] them.
@@ -48,7 +46,7 @@ pub struct DetailView {
 /// children, provided that it has some and all are in the next level. Otherwise it is selected, and
 /// blocks such children even if another parent activates them.
 ///
-/// Each level takes one dispatch, and a node costs the same with any number of children.
+/// Each level takes one dispatch. Only active nodes are read, and each costs the same with any number of children.
 ///
 /// ```
 /// # use gpu_primitives_scene::*;
@@ -115,24 +113,20 @@ impl Contributor for VirtualGeometrySelection {
         let mut marks = [graph.transient::<u32>("even marks", words)?, graph.transient("odd marks", words)?];
         let both = graph.zip(&marks.map(Rows::erase)).and_then(|both| graph.cast(both))?;
         graph.fill(both, [0u32; 2])?;
-        let selected = graph.transient::<u32>("selected", len)?;
+        let (list, mut required) = (self.room.rows(graph)?, graph.literal(0));
         for (level, ends) in offsets.windows(2).enumerate() {
             let levels =
                 graph.literal([ends[0], ends[1], offsets.get(level + 2).copied().unwrap_or(len), len]);
-            let (nodes, flags) =
-                (graph.slice(self.nodes, ends[0]..ends[1])?, graph.slice(selected, ends[0]..ends[1])?);
-            (graph.kernel("level", Shader::bundled("visibility/detail.wgsl")))
-                .bind("nodes", nodes)
-                .bind("selected", flags)
-                .bind("marks", marks[0])
-                .bind("next_marks", marks[1])
-                .bind("view", self.view)
-                .bind("levels", levels)
-                .dispatch()?;
+            let nodes = graph.slice(self.nodes, ends[0]..ends[1])?;
+            required = append(graph, "visibility/detail", nodes.len(), &[nodes.erase()], list, |kernel| {
+                (kernel.define("IS_LAST_LEVEL", ends[1] == len).bind("start", required).bind("nodes", nodes))
+                    .bind("marks", marks[0])
+                    .bind("next_marks", marks[1])
+                    .bind("view", self.view)
+                    .bind("levels", levels)
+            })?;
             marks.reverse();
         }
-        let (clusters, list) =
-            (graph.field(self.nodes, offset_of!(DetailNode, cluster))?, self.room.rows(graph)?);
-        graph.add(Compaction::new(clusters, selected).output(list))
+        List::new(graph, list, required, None)
     }
 }

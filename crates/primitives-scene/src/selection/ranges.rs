@@ -1,11 +1,13 @@
 //! Compaction that reads only chosen ranges.
 
 use gpu_primitives::{
-    BitMask, Builder, Compaction, Contributor, Expand, List, Param, Reduction, Result, Rows,
-    SegmentedReduction,
+    BitMask, Builder, Contributor, Expand, Format, Kernel, Layout, Len, List, Map, Param, Reduction, Result,
+    Row, Rows, Scan, Shader,
 };
 
-use crate::steps::{Room, fixed_len, function, given, mark, room_methods, row_count, word_map};
+use crate::steps::{
+    Room, fixed_len, function, gaps, given, is_above, lookup, mark, room_methods, row_count, store_search,
+};
 
 /// A table of disjoint ranges of rows, and the ids of those that are active.
 ///
@@ -110,6 +112,27 @@ impl Partition {
 ///
 /// Row numbers run through the partitions, and each packs its own from the start of its output.
 /// A range that is not wholly inside its partition adds nothing.
+///
+/// ```
+/// # use gpu_primitives_scene::*;
+/// # let gpu = Context::request_blocking()?;
+/// let mut graph = Graph::<()>::new(&gpu, "batches");
+/// let (words, bits) = (graph.upload("words", &[1, 0, 1, 1])?, graph.upload("bits", &[0b10])?);
+/// let partitions = [
+///     Partition::new(words, graph.transient("first", 4)?, 2),
+///     Partition::with_bits(bits, graph.transient("second", 2)?, 3),
+/// ];
+/// let (firsts, lengths) = (graph.upload("firsts", &[0, 2, 4])?, graph.upload("lengths", &[2, 2, 2])?);
+/// let ranges = Ranges { firsts, lengths, active: graph.upload("active", &[2, 1])? };
+/// let kept = graph.add(PartitionedIndexedRangeCompaction::new(partitions, ranges))?;
+/// let (first, second) = (graph.export(kept.lists[0].rows)?, graph.export(kept.lists[1].rows)?);
+///
+/// let mut plan = graph.compile()?;
+/// plan.submit(&())?;
+/// assert_eq!(plan.read(first)?, [2, 3]);
+/// assert_eq!(plan.read(second)?, [5]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "give it to `Builder::add`"]
 pub struct PartitionedIndexedRangeCompaction {
@@ -212,26 +235,76 @@ impl Table {
         base: u32,
         output: Rows<u32>,
     ) -> Result<RangeRows> {
-        let rows = graph.count_of(flags)?;
+        let (ranges, rows) = (self.firsts.capacity(), graph.count_of(flags)?);
+        let shape = UnitShape { words: if flags.capacity() / 64 >= ranges { 4 } else { 1 } };
         // One row more than the table has, so that the scan of these ends with their total.
-        let lengths = (function(graph, "visibility/ranges", "active_length")
-            .over(self.firsts.capacity() + 1))
-        .bind("firsts", self.firsts)
-        .bind("lengths", self.lengths)
-        .bind("is_active", self.is_active)
-        .bind("base", base)
-        .bind("rows", rows)
-        .lazy()?;
-        let active = graph.add(Expand::new(lengths, flags.capacity()))?;
-        let map = function(graph, "visibility/ranges", "flagged_row").bind("entry", active.entries.rows);
-        let picked = map.bind("firsts", self.firsts).bind("flags", flags).bind("base", base).store()?;
-        let is_picked = word_map(graph, "is_valid").bind("id", picked).lazy()?;
-        let required = graph.add(Compaction::new(picked, is_picked).output(output))?.required;
-        // Only ranges that overlap can have more rows than the flags.
-        let rows = List::new(graph, output, required, Some(active.entries.overflow))?;
+        let unit_counts = (self.step::<u32>(graph, shape, "unit_count", base).over(ranges + 1))
+            .bind("is_active", self.is_active)
+            .bind("rows", rows)
+            .lazy()?;
+        let first_units = graph.add(Scan::sum(unit_counts))?;
+        let most_units = flags.capacity().min(ranges.saturating_add(flags.capacity() / (32 * shape.words)));
+        let units = (self.step::<[u32; 2]>(graph, shape, "unit", base).bind("first_units", first_units.rows))
+            .over(Len::counted(first_units.total, most_units))
+            .lazy()?;
+        let units = store_search(graph, units)?;
 
-        let counts = graph.add(SegmentedReduction::sum(is_picked, active.offsets))?;
-        let selected = graph.add(Expand::new(counts, output.capacity()))?;
-        Ok(RangeRows { rows, counts, offsets: selected.offsets, ranks: selected.ranks.with_count(required) })
+        let word_count = row_count(graph, "firsts", u64::from(most_units) * u64::from(shape.words))?;
+        let bytes = 4 * u64::from(word_count);
+        let limit = graph.capabilities().max_binding_bytes();
+        graph.check_limit(
+            "firsts",
+            bytes,
+            limit,
+            "bytes of scratch in one binding",
+            "use more partitions",
+        )?;
+        let bits = graph.transient_of("bits", Format::opaque(4 * shape.words), units)?;
+        let words = graph.view::<u32, _>(bits.without_count(), Layout::new(word_count))?;
+        shape.kernel(graph, "pack", units).bind("flags", flags).bind("words", words).dispatch()?;
+        let flagged = shape.step::<u32>(graph, "flagged_count").bind("bits", bits).lazy()?;
+        let places = graph.add(Scan::sum(flagged))?;
+        (shape.kernel(graph, "list_rows", units).bind("bits", bits).bind("places", places.rows))
+            .bind("base", base)
+            .bind("output", output)
+            .dispatch()?;
+
+        // Only ranges that overlap can have more units than there is room for.
+        let (required, is_incomplete) = (places.total, is_above(graph, first_units.total, most_units)?);
+        let offsets = lookup(graph, places.rows, first_units.rows, required)?;
+        let counts = gaps(graph, offsets)?;
+        Ok(RangeRows {
+            rows: List::new(graph, output, required, Some(is_incomplete))?,
+            counts,
+            offsets: graph.slice(offsets, ..ranges)?,
+            ranks: graph.add(Expand::new(counts, output.capacity()))?.ranks.with_count(required),
+        })
+    }
+
+    fn step<'a, T: Row>(
+        self,
+        graph: &'a mut Builder,
+        shape: UnitShape,
+        entry: &'a str,
+        base: u32,
+    ) -> Map<'a, T> {
+        shape.step(graph, entry).bind("firsts", self.firsts).bind("lengths", self.lengths).bind("base", base)
+    }
+}
+
+/// Ranges are cut into units, whose flags take this many words of bits. Short ranges would leave long units empty.
+#[derive(Clone, Copy)]
+struct UnitShape {
+    words: u32,
+}
+
+impl UnitShape {
+    fn step<'a, T: Row>(self, graph: &'a mut Builder, entry: &'a str) -> Map<'a, T> {
+        function(graph, "visibility/ranges", entry).define("WORDS", self.words)
+    }
+
+    fn kernel<'a>(self, graph: &'a mut Builder, entry: &'a str, units: Rows<[u32; 2]>) -> Kernel<'a> {
+        let kernel = graph.kernel(entry, Shader::bundled("visibility/range_rows.wgsl")).entry(entry);
+        kernel.define("WORDS", self.words).bind("units", units).over(units)
     }
 }

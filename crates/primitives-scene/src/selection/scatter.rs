@@ -1,8 +1,11 @@
 //! Follow-up jobs, grouped by the chunk that they target.
 
-use gpu_primitives::{Builder, Contributor, Dispatch, Len, Result, Rows};
+use gpu_primitives::{Builder, Contributor, Dispatch, Kernel, Len, Result, Rows, Scan, Shader};
 
-use crate::steps::{Buckets, delivered, function, given, row_count, word_map};
+use crate::steps::{Buckets, delivered, function, gaps, given, lookup, row_count, word_map};
+
+/// Up to this many chunks, jobs are placed by counting. More take a sort.
+const FEW_CHUNKS: u32 = 127;
 
 /// A record for each source id, with some consecutive route words in it.
 #[derive(Clone, Copy, Debug)]
@@ -107,23 +110,64 @@ impl Contributor for ChunkedIndexedScatter {
             let count = word_map(graph, "product").bind("a", sources).bind("b", routes).over(1).lazy()?;
             len = Len::counted(count.first(), capacity);
         }
-        let (ends, sources) = (graph.upload("chunk ends", &self.chunk_ends)?, self.sources.without_count());
-        let jobs = function(graph, "visibility/routes", "job").over(len);
-        let jobs = jobs.bind("sources", sources).bind("routes", routes).lazy()?;
-        let chunks = (function(graph, "visibility/routes", "chunk").over(len))
+        let ends = graph.upload("chunk ends", &self.chunk_ends)?;
+        let (sources, words) = (graph.settle(self.sources)?.without_count(), graph.settle(words)?);
+        let jobs = function(graph, "visibility/routes", "job").define("ROUTES", routes).over(len);
+        let jobs = jobs.bind("sources", sources).lazy()?;
+        let routes = (function(graph, "visibility/routes", "route").define("ROUTES", routes).over(len))
             .bind("sources", sources)
-            .bind("routes", routes)
             .bind("words", words)
             .bind("stride", stride_words)
             .bind("first_word", first_word)
-            .bind("chunk_ends", ends)
             .lazy()?;
-        let Buckets { values, counts, offsets } = Buckets::new(graph, chunks, jobs, ends.capacity())?;
+        let Buckets { values, offsets } =
+            if ends.capacity() <= graph.context().tuning("scatter.few", FEW_CHUNKS) {
+                let output = graph.output("jobs", self.output, capacity)?;
+                place_by_counting(graph, routes, jobs, ends, output)?
+            } else {
+                let chunks = function(graph, "visibility/routes", "chunk").bind("route", routes);
+                let chunks = chunks.bind("chunk_ends", ends).lazy()?;
+                let sorted = Buckets::new(graph, chunks, jobs, ends.capacity())?;
+                Buckets { values: delivered(graph, sorted.values, self.output)?, ..sorted }
+            };
+        let counts = gaps(graph, offsets)?;
         let most = graph.capabilities().limits.max_compute_workgroups_per_dimension;
         let dispatches =
             function(graph, "visibility/routes", "dispatch").bind("count", counts).bind("most", most);
         let dispatches = dispatches.bind("workgroup_size", self.workgroup_size).lazy()?;
         let offsets = graph.slice(offsets, ..ends.capacity())?;
-        Ok(ChunkJobs { jobs: delivered(graph, values, self.output)?, counts, offsets, dispatches })
+        Ok(ChunkJobs { jobs: values, counts, offsets, dispatches })
     }
+}
+
+fn place_by_counting(
+    graph: &mut Builder,
+    routes: Rows<u32>,
+    jobs: Rows<u32>,
+    ends: Rows<u32>,
+    output: Rows<u32>,
+) -> Result<Buckets> {
+    let (chunks, items) = (ends.capacity(), graph.context().tuning("scatter.items", 12));
+    let most_groups = graph.context().tuning("scatter.groups", 2112);
+    let grid = graph.grid(routes, 256 * items, most_groups, &[routes.erase(), jobs.erase()])?;
+    let dispatch = |kernel: Kernel, entry: &str, tallies: Rows<u32>| {
+        (kernel.entry(entry).grid(&grid).define("RADIX", if chunks < 32 { 32u32 } else { 128 }))
+            .define("ITEMS", items)
+            .bind("routes", routes)
+            .bind("chunk_ends", ends)
+            .bind("tallies", tallies)
+            .dispatch()
+    };
+    // One chunk more, whose start is the total.
+    let tallies = row_count(graph, "sources", u64::from(chunks + 1) * u64::from(grid.groups()))?;
+    let (shader, tallies) =
+        (Shader::bundled("visibility/route_jobs.wgsl"), graph.transient("tallies", tallies)?);
+    dispatch(graph.kernel("count", &shader), "count", tallies)?;
+    let starts = graph.add(Scan::sum(tallies))?.rows;
+    dispatch(graph.kernel("place", shader).bind("jobs", jobs).bind("output", output), "place_jobs", starts)?;
+    let numbers = graph.row_numbers(chunks + 1)?;
+    let firsts = word_map(graph, "product").bind("a", numbers).bind("b", grid.groups()).lazy()?;
+    let offsets = lookup(graph, starts, firsts, 0u32)?;
+    let total = graph.slice(offsets, chunks..)?.first();
+    Ok(Buckets { values: output.with_count(total), offsets })
 }

@@ -31,9 +31,31 @@ fn equal_families_need_no_offsets() {
     let mut test = Harness::new(fastest());
     let (parents, children) =
         (test.input(&[0, 9], &Shape::offset()), test.input(&[1, 0, 1, 1, 0, 1], &Shape::offset()));
-    let heights = test.add(HierarchyLayout::new(parents, children, 3).heights(HEIGHTS)).unwrap().heights;
+    let heights = [parents, parents.with_count(test.resident(1))].map(|parents| {
+        let heights = test.add(HierarchyLayout::new(parents, children, 3).heights(HEIGHTS)).unwrap().heights;
+        test.export(heights).unwrap()
+    });
+    let run = test.run();
+    assert_eq!(heights.map(|rows| run.read(rows)), [[3, 0, 0, 7, 2, 7], [3, 0, 0, 0, 0, 0]]);
+}
+
+#[test]
+fn marks_find_the_parents_of_families_of_any_size() {
+    // Most parents are childless, and some children come before the first or after the last.
+    let size = |parent| [0, 0, 0, 0, 0, 1, 2, 31, 33, 1500][random_word(1, parent) as usize % 10];
+    let families: Vec<_> = reference::offsets((0..300).map(size)).iter().map(|offset| offset + 40).collect();
+    let coins = |seed, len| (0..len).map(|row| random_word(seed, row) & 1).collect::<Vec<_>>();
+    let host = [coins(2, 300), coins(3, families[300] + 70), families];
+    let mut test = Harness::new(&fastest().with_tuning("layout.unmarked_children", 0));
+    let [parents, children, offsets] = host.each_ref().map(|rows| test.input(rows, &Shape::offset()));
+    let heights =
+        test.add(HierarchyLayout::with_offsets(parents, children, offsets).heights(HEIGHTS)).unwrap().heights;
     let heights = test.export(heights).unwrap();
-    assert_eq!(test.run().read(heights), [3, 0, 0, 7, 2, 7]);
+    assert_same(
+        &test.run().read(heights),
+        &reference::heights(&host[0], &host[1], &host[2], HEIGHTS),
+        "heights",
+    );
 }
 
 #[test]
@@ -135,6 +157,25 @@ fn traversal_follows_thousands_of_hops_and_hubs_through_chunks_and_backwards() {
     for (depth, hops) in results {
         assert_same(&run.read(hops), &reference::hops(&[(&offsets, &neighbours)], &[0], depth), depth);
     }
+}
+
+#[test]
+fn many_hubs_are_followed_but_not_ranges_that_overlap_them_all() {
+    // Every other node is a hub, whose last edge alone leads to the node after it.
+    let (hubs, edges) = (300, 4200);
+    let apart: Vec<_> = (0..=2 * hubs).map(|node: u32| node.div_ceil(2) * edges).collect();
+    let overlapping: Vec<_> = (0..).zip(&apart).map(|(node, &offset)| node % 2 * offset).collect();
+    let neighbour = |edge: u32| if edge % edges == edges - 1 { edge / edges * 2 + 1 } else { INVALID };
+    let mut test = Harness::new(fastest());
+    let neighbours = test.input(&(0..hubs * edges).map(neighbour).collect::<Vec<_>>(), &Shape::offset());
+    let starts = test.input(&(0..hubs).map(|hub| 2 * hub).collect::<Vec<_>>(), &Shape::offset());
+    let results = [apart, overlapping].map(|offsets| {
+        let edges = Adjacency::new(test.input(&offsets, &Shape::offset()), neighbours);
+        let hops = test.add(GraphTraversal::new(edges, starts)).unwrap().hops;
+        test.export(hops).unwrap()
+    });
+    let run = test.run();
+    assert_eq!(results.map(|hops| run.read(hops)), [[0, 1].repeat(300), [0, INVALID].repeat(300)]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use glam::{Mat4, Vec3};
 use gpu_primitives_scene::*;
-use gpu_testkit::{Harness, Shape, assert_same, fastest, random_f32, rules};
+use gpu_testkit::{Harness, Shape, assert_same, fastest, random_f32, random_u32, rules};
 
 use crate::{assert_refused, expect_list, reference, streaming_rules, table_rules};
 
@@ -198,6 +198,41 @@ fn chunked_scatter_follows_the_rules() {
         trial.expect(grouped.jobs, due.concat());
         Ok(())
     });
+}
+
+#[test]
+fn jobs_keep_their_order_among_few_chunks_and_many() {
+    let host_sources: Vec<_> = random_u32(1, 7000).iter().map(|random| random % 5100).collect();
+    let host_words: Vec<_> = random_u32(2, 15_000).iter().map(|random| random % 1300).collect();
+    for chunks in [31, 32, 127, 128] {
+        let mut test = Harness::new(fastest());
+        let [sources, words] = [&host_sources, &host_words].map(|rows| test.input(rows, &Shape::offset()));
+        let ends: Vec<_> = (1..=chunks).map(|chunk| 10 * chunk).collect();
+        let routes = Routes { words, stride_words: 3, first_word: 0, count: 3 };
+        let grouped = test.add(ChunkedIndexedScatter::new(sources, routes, &ends)).unwrap();
+        let [jobs, counts] = [grouped.jobs, grouped.counts].map(|rows| test.export(rows).unwrap());
+        let (run, due) = (test.run(), reference::route::<3>(&host_sources, host_words.as_chunks().0, &ends));
+        assert_same(&run.read(counts), &lengths(&due), chunks);
+        assert_same(&run.read(jobs), &due.concat(), chunks);
+    }
+}
+
+#[test]
+fn a_level_of_many_tiles_sees_long_ranges_activated_and_blocked() {
+    let leaf = |cluster| DetailNode { sphere: [0.0, 0.0, 0.0, 1.0], cluster, ..Default::default() };
+    let mut host: Vec<_> = (0..70_000).map(leaf).collect();
+    for (root, (first_child, child_count, error)) in
+        host.iter_mut().zip([(9, 69_000, 9e9), (1000, 3000, 0.0), (69_990, 10, 9e9)])
+    {
+        *root = DetailNode { first_child, child_count, error, ..*root };
+    }
+    let view = DetailView { frustum: CUBE, camera: [3.0; 3], pixel_scale: 1.0, pixel_threshold: 1.0 };
+    let mut test = Harness::new(&fastest().with_tuning("append.few_rows", 0));
+    let (nodes, levels) = (test.input(&host, &Shape::packed()), [0, 3, 70_000]);
+    let selection = VirtualGeometrySelection::new(nodes, &levels, test.literal(view));
+    let cut = test.add(selection).unwrap().rows;
+    let cut = test.export(cut).unwrap();
+    assert_same(&test.run().read(cut), &reference::select_detail(&host, &levels, &view), "cut");
 }
 
 #[test]

@@ -1,0 +1,65 @@
+// Copies the ids of strips end to end. Each row of the work is an equal share of the strips and the ids together.
+//
+// Method:   "merge path": strip s comes at `starts[s] + s` in that sum, so a search finds where a share
+//           begins, however long or empty the strips are. An id then finds its strip among a batch
+//           of them in workgroup memory.
+{% from "lib/bisect.wgsl" import bisect %}
+{% set ITEMS = 4 %}
+{{ table("starts", "u32") }}
+{{ table("first_slots", "u32") }}
+{{ table("ids", "u32") }}
+{{ list("output", "u32") }}
+{{ param("count", "u32") }}
+{{ tile(1) }}
+{{ uninitialized_workgroup_memory() }}
+{{ bisect("strips_begun", "start_of(at) + at <= key") }}
+
+const LEAST_SHARE = 1024u;
+
+// The share's first strip and first id, and those of the next.
+var<workgroup> wg_ends: array<vec2u, 2>;
+var<workgroup> wg_starts: array<u32, 256>;
+// From an id's place in the output to its slot in the index.
+var<workgroup> wg_shifts: array<u32, 256>;
+
+fn start_of(strip: u32) -> u32 {
+    return select(count(), min(load_starts(strip), count()), strip < len_starts());
+}
+
+fn slot_of(place: u32) -> u32 {
+    var strip = 0u;
+    {% for step in [128, 64, 32, 16, 8, 4, 2, 1] %}
+    strip = select(strip, strip | {{ step }}u, wg_starts[strip | {{ step }}u] <= place);
+    {% endfor %}
+    return place + wg_shifts[strip];
+}
+
+@compute @workgroup_size(256)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let work = len_starts() + count();
+    let each = max(work / total_rows() + 1u, LEAST_SHARE);
+    for (var tile = group.x; tile < tile_count() && (first_row() + tile) * each < work; tile += group_count()) {
+        if thread < 2u {
+            let along = min((first_row() + tile + thread) * each, work);
+            let strip = strips_begun(1u, len_starts() + 1u, along) - 1u;
+            wg_ends[thread] = vec2u(strip, min(along - strip, count()));
+        }
+        let ends = workgroupUniformLoad(&wg_ends);
+        for (var batch = ends[0].x; batch <= ends[1].x; batch += 256u) {
+            let start = start_of(batch + thread);
+            let end = min(start_of(batch + 256u), ends[1].y);
+            wg_starts[thread] = start;
+            wg_shifts[thread] = load_first_slots(batch + thread) - start;
+            workgroupBarrier(); // the batch is stored
+            for (var place = max(wg_starts[0], ends[0].y) + thread; place < end; place += {{ 256 * ITEMS }}u) {
+                // Past the end it copies the last id again, which changes nothing.
+                {% for k in range(ITEMS) %}
+                let place{{ k }} = min(place + {{ 256 * k }}u, end - 1u);
+                let id{{ k }} = load_ids(slot_of(place{{ k }}));
+                {% endfor %}
+                {% for k in range(ITEMS) %}store_output(place{{ k }}, id{{ k }}); {% endfor %}
+            }
+            workgroupBarrier(); // it has been read
+        }
+    }
+}
