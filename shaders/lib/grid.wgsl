@@ -31,8 +31,9 @@ fn cell_number(grid: SpatialGrid, cell: vec{{ D }}u) -> u32 {
 
 // The one cell that a point is in, or none.
 fn cell_at(grid: SpatialGrid, point: vec{{ D }}f) -> CellSpan {
-    let cell = vec{{ D }}u({% for k in range(D) %}axis_bin(point[{{ k }}], grid.lo[{{ k }}], grid.hi[{{ k }}], grid.size[{{ k }}]), {% endfor %});
-    return CellSpan(cell, vec{{ D }}u(u32(all(cell != vec{{ D }}u(NO_BIN)))));
+    {% for k in range(D) %}let place{{ k }} = axis_place(point[{{ k }}], grid.lo[{{ k }}], grid.hi[{{ k }}], grid.size[{{ k }}]); {% endfor %}
+    let is_inside = true{% for k in range(D) %} & place{{ k }}.is_inside{% endfor %};
+    return CellSpan(vec{{ D }}u({% for k in range(D) %}place{{ k }}.bin, {% endfor %}), vec{{ D }}u(u32(is_inside)));
 }
 
 // The number of the cell that a point is in, or NO_BIN.
