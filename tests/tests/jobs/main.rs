@@ -1,6 +1,7 @@
 //! Whole jobs across crates, in one binary so that devices and pipelines are shared.
 
 mod demo;
+mod docs;
 mod faults;
 mod field;
 mod flights;
