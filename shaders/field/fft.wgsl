@@ -5,6 +5,8 @@
 // Method:   Stockham's self-sorting FFT, at two levels. Within the pass, each of RADICES is a stage in
 //           registers, and values change threads through workgroup memory in between: real parts,
 //           then imaginary parts. A longer transform is several passes, each one stage of radix LEN.
+//           With CHIRP it is all of Bluestein's method (see `field/chirp.wgsl`) for lines of `len_chirp()`
+//           values. The way back takes the radices in reverse, so it starts with the values that each thread has.
 // CPU twin: reference::fft
 {#
 ROLE says how a line's values lie. Neighbouring threads follow whichever way is contiguous.
@@ -19,6 +21,7 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
 {% set THREADS = option("THREADS", [64]) %}
 {# `output` is the input too. Each store depends on every load of its line, so it follows them. #}
 {% set IN_PLACE = option("IN_PLACE", [false, true] if ROLE == "later" else [false]) %}
+{% set CHIRP = option("CHIRP", [false, true] if ROLE == "strided" else [false]) %}
 {% import "field/butterflies.wgsl" as butterflies %}
 {% include "field/complex.wgsl" %}
 {{ butterflies.declare(RADICES) }}
@@ -27,6 +30,8 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
 {{ table("output", "vec2f") }}
 // For each stage but the first, its twiddle factors to the powers 1, 2, 4 and 8. Then those of `root`.
 {{ table("twiddles", "vec2f") }}
+{{ table("chirp", "vec2f") }}
+{{ table("response", "vec2f") }}
 {{ param("load_step", "u32") }}
 {{ param("store_step", "u32") }}
 // The distance between the values of the whole transform.
@@ -40,13 +45,14 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
 {% set all = namespace(len=1, done=1, twiddles=0, slots=1, stages=[]) %}
 {% for radix in RADICES %}{% set all.len = all.len * radix %}{% endfor %}
 {% set LEN = all.len %}
-{% for radix in RADICES %}
+{% for radix in RADICES + (RADICES | reverse | list if CHIRP else []) %}
+    {% set is_way_back = loop.index > RADICES | length %}
     {% set is_across = ROLE != "whole" and not (ROLE == "opening" and loop.last) %}
     {% set turns_along = ROLE == "opening" and loop.revindex == 2 %}
     {# How the stage leaves its results. Padding after each block spreads an even radix over the banks. #}
     {% set value_step = LINES if is_across and not turns_along else 1 %}
     {% set run = all.done * value_step %}
-    {% set pad = run if radix % 2 == 0 and run < 32 and not turns_along else 0 %}
+    {% set pad = run if radix % 2 == 0 and run < 32 and not turns_along and not (is_way_back and radix < 6) else 0 %}
     {% set pads = LEN // (all.done * radix) * pad %}
     {% set line_step = LEN + 1 - LEN % 2 if turns_along else 1 if is_across else LEN + pads %}
     {% set slots = LINES * LEN + pads if is_across and not turns_along else LINES * line_step %}
@@ -57,9 +63,9 @@ ROLE says how a line's values lie. Neighbouring threads follow whichever way is 
         "rounds": (count + THREADS - 1) // THREADS, "powers": powers, "twiddles": all.twiddles,
         "value_step": value_step, "line_step": line_step, "pad": pad,
     }] %}
-    {% if not loop.last %}{% set all.slots = [all.slots, slots] | max %}{% endif %}
-    {% if not loop.first %}{% set all.twiddles = all.twiddles + all.done * (powers | length) %}{% endif %}
-    {% set all.done = all.done * radix %}
+    {% if all.done > 1 %}{% set all.twiddles = all.twiddles + all.done * (powers | length) %}{% endif %}
+    {% set all.done = all.done * radix if all.done * radix < LEN else 1 %}
+    {% if all.done > 1 %}{% set all.slots = [all.slots, slots] | max %}{% endif %}
 {% endfor %}
 
 var<workgroup> wg_values: array<f32, {{ all.slots }}>;
@@ -71,7 +77,7 @@ fn root(power: u32) -> vec2f {
 
 // Where a line starts, if its values are `step` apart.
 fn line_start(line: u32, step: u32) -> u32 {
-    return line + line / step * step * {{ LEN - 1 }}u;
+    return line + line / step * step * {{ "(len_chirp() - 1u)" if CHIRP else (LEN - 1) ~ "u" }};
 }
 
 {# Opens the block of a thread's butterfly, which the last round may not have. #}
@@ -133,14 +139,23 @@ fn transform(first_line: u32, thread: u32) {
     {{ if_busy(stage, round) }}{
         let step = {{ "1u" if ROLE == "whole" else "load_step()" }};
         let first = line_start(first_line + line{{ id }}, step) + place{{ id }} * step;
-        {% for r in range(stage.radix) %}
+        {% for r in range(stage.radix) if not CHIRP or 2 * r * stage.per_line <= LEN %}
         values{{ id }}[{{ r }}] = load_{{ "output" if IN_PLACE else "input" }}(first + {{ r * stage.per_line }}u * step) * vec2f(1.0, direction());
+        {% if CHIRP %}
+        let j{{ r }} = place{{ id }} + {{ r * stage.per_line }}u;
+        values{{ id }}[{{ r }}] = select(vec2f(), times(values{{ id }}[{{ r }}], load_chirp(j{{ r }})), j{{ r }} < len_chirp());
+        {% endif %}
         {% endfor %}
     }
+    {% elif stage.done == 1 %}
+    {# The inverse transform is the conjugate of the forward one of the conjugate. #}
+    {% for r in range(stage.radix) %}
+    values{{ id }}[{{ r }}] = vec2f(1.0, -1.0) * times(values{{ s - 1 }}_{{ round }}[{{ r }}], load_response(place{{ id }} + {{ r * stage.per_line }}u));
+    {% endfor %}
     {% endif %}
     {% endfor %}
 
-    {% if s > 0 %}
+    {% if stage.done > 1 %}
     {{ exchange(s, ".x") }}
     {{ exchange(s, ".y") }}
     {% endif %}
@@ -148,7 +163,7 @@ fn transform(first_line: u32, thread: u32) {
     {% for round in range(stage.rounds) %}
     {% set id = s ~ "_" ~ round %}
     {{ if_busy(stage, round) }}{
-        {% if s > 0 %}
+        {% if stage.done > 1 %}
         {% for power in stage.powers %}
         let power{{ power }} = load_twiddles({{ stage.twiddles + loop.index0 * stage.done }}u + place{{ id }} % {{ stage.done }}u);
         {% endfor %}
@@ -165,9 +180,15 @@ fn transform(first_line: u32, thread: u32) {
         {% if is_last %}
         let step = {{ "1u" if ROLE in ["whole", "opening"] else "store_step()" }};
         let first = line_start(first_line + line{{ id }}, step) + place{{ id }} * step;
-        let factor = scale() * vec2f(1.0, direction());
-        {% for r in range(stage.radix) %}
+        let factor = scale() * vec2f(1.0, {{ "-1.0" if CHIRP else "direction()" }});
+        {% for r in range(stage.radix) if not CHIRP or 2 * r * stage.per_line <= LEN %}
+        {% if CHIRP %}
+        let j{{ r }} = place{{ id }} + {{ r * stage.per_line }}u;
+        let row{{ r }} = select(0xFFFFFFFFu, first + {{ r * stage.per_line }}u * step, j{{ r }} < len_chirp());
+        store_output(row{{ r }}, times(values{{ id }}[{{ r }}] * factor, load_chirp(j{{ r }})));
+        {% else %}
         store_output(first + {{ r * stage.per_line }}u * step, values{{ id }}[{{ r }}] * factor);
+        {% endif %}
         {% endfor %}
         {% endif %}
     }

@@ -13,7 +13,10 @@ pub(super) fn transform(
     let (len, signals) = (u64::from(axis.len), input.capacity() / axis.len);
     // The chirp is even, so its two ends may share a place.
     let padded = fast_lens(2 * len - 2).next().unwrap_or(u64::MAX);
-    check_fits(graph, "padded input", padded.saturating_mul(signals.into()))?;
+    let is_one_pass = padded <= pass::room(graph).into();
+    if !is_one_pass {
+        check_fits(graph, "padded input", padded.saturating_mul(signals.into()))?;
+    }
     let padded = padded as u32;
 
     let sign = if axis.is_inverse { -1.0 } else { 1.0 };
@@ -24,17 +27,22 @@ pub(super) fn transform(
     let response = step(graph, "response", chirp, padded).over(padded).lazy()?;
     let response = pass::transform(graph, Axis { stride: 1, ..forward }, response, None)?;
 
+    let (output, scale) = (graph.output("values", output, input.capacity())?, axis.scale(axis.len));
+    if is_one_pass {
+        let chirp = pass::Chirp { factors: chirp, response, scale };
+        return pass::transform_with_chirp(graph, forward, chirp, input, output);
+    }
+
     let spread = step(graph, "spread", chirp, padded).bind("values", input).bind("stride", axis.stride);
     let spread = spread.over(signals * padded).lazy()?;
     let spectra = pass::transform(graph, forward, spread, None)?;
     let spectra = product(graph, spectra, axis.stride, response)?;
     let convolved = pass::transform(graph, Axis { is_inverse: true, ..forward }, spectra, None)?;
 
-    let output = graph.output("values", output, input.capacity())?;
     step(graph, "collect", chirp, padded)
         .bind("values", convolved)
         .bind("stride", axis.stride)
-        .bind("scale", axis.scale(axis.len))
+        .bind("scale", scale)
         .store_in(output)
 }
 

@@ -25,7 +25,8 @@ pub type Fft2d = Fft<2>;
 /// non-finite value spoils only its own signal or field.
 ///
 /// Every length takes O(N log N). One with a prime factor above 13 goes through transforms of twice
-/// the length or a little more. The whole batch, at that length, must fit one storage binding.
+/// the length or a little more. The whole batch must fit one storage binding, and at that longer length
+/// if workgroup memory cannot hold one such transform: from 1,538 values on, with default limits.
 ///
 /// ```
 /// # use gpu_primitives_field::{Context, Fft1d, Graph};

@@ -29,7 +29,7 @@ pub(super) fn transform(
 ) -> Result<Rows<Complex>> {
     if is_single(graph, axis) {
         let output = graph.output("values", output, input.capacity())?;
-        return Pass { axis, len: axis.len, done: 1 }.add(graph, Some(input), output);
+        return Pass { axis, len: axis.len, done: 1, chirp: None }.add(graph, Some(input), output);
     }
     let lens = factorize(axis.len, (room(graph) / MIN_LINES).max(MAX_RADIX), |lens| lens[0]);
     let output = graph.output("values", output, input.capacity())?;
@@ -39,7 +39,7 @@ pub(super) fn transform(
         let is_output = passes_left <= usize::from(ends_in_place);
         let target = if is_output { output } else { graph.transient("values", input.capacity())? };
         let source = (passes_left > 0 || !ends_in_place).then_some(values);
-        values = Pass { axis, len, done }.add(graph, source, target)?;
+        values = Pass { axis, len, done, chirp: None }.add(graph, source, target)?;
         done *= len;
     }
     Ok(values)
@@ -47,7 +47,29 @@ pub(super) fn transform(
 
 /// For an axis that [`is_single`], and values that it [`can_work_in`].
 pub(super) fn transform_in_place(graph: &mut Builder, axis: Axis, values: Rows<Complex>) -> Result<()> {
-    Pass { axis, len: axis.len, done: 1 }.add(graph, None, values).map(drop)
+    Pass { axis, len: axis.len, done: 1, chirp: None }.add(graph, None, values).map(drop)
+}
+
+/// What turns two transforms of a smooth length into one of any shorter length, up to half that and one.
+#[derive(Clone, Copy)]
+pub(super) struct Chirp {
+    /// A value for each place of the shorter length.
+    pub factors: Rows<Complex>,
+    /// The spectrum of what the signals are convolved with.
+    pub response: Rows<Complex>,
+    /// For the results.
+    pub scale: f32,
+}
+
+/// Bluestein's method in one pass, for a forward `padded` axis whose length is within [`room`].
+pub(super) fn transform_with_chirp(
+    graph: &mut Builder,
+    padded: Axis,
+    chirp: Chirp,
+    input: Rows<Complex>,
+    output: Rows<Complex>,
+) -> Result<Rows<Complex>> {
+    Pass { axis: padded, len: padded.len, done: 1, chirp: Some(chirp) }.add(graph, Some(input), output)
 }
 
 /// Whether one pass transforms `axis`.
@@ -62,7 +84,7 @@ pub(super) fn can_work_in(graph: &Builder, output: Rows<Complex>) -> Result<bool
 }
 
 /// How many values a workgroup can exchange, leaving room for the shader's padding.
-fn room(graph: &Builder) -> u32 {
+pub(super) fn room(graph: &Builder) -> u32 {
     let capabilities = graph.capabilities();
     let fitting = capabilities.limits.max_compute_workgroup_storage_size / 4 / 7 * 6;
     fitting.min(capabilities.max_threads().min(MAX_THREADS) * MAX_RADIX)
@@ -73,6 +95,7 @@ struct Pass {
     axis: Axis,
     len: u32,
     done: u32,
+    chirp: Option<Chirp>,
 }
 
 impl Pass {
@@ -83,7 +106,7 @@ impl Pass {
         input: Option<Rows<Complex>>,
         output: Rows<Complex>,
     ) -> Result<Rows<Complex>> {
-        let Self { axis, len, done } = *self;
+        let Self { axis, len, done, chirp } = *self;
         let (load_step, store_step) = (axis.len / len * axis.stride, done * axis.stride);
         let role = match (load_step, store_step, done) {
             (1, ..) => "whole",
@@ -103,25 +126,32 @@ impl Pass {
             .next_multiple_of(32)
             .min(graph.capabilities().max_threads().min(MAX_THREADS));
 
-        let grid = graph.grid(output.capacity() / len, lines, u32::MAX, &[])?;
-        let twiddles = self.twiddles(&radices);
+        let line_len = chirp.map_or(len, |chirp| chirp.factors.capacity());
+        let grid = graph.grid(output.capacity() / line_len, lines, u32::MAX, &[])?;
+        let mut twiddles = self.twiddles(&radices);
+        if chirp.is_some() {
+            twiddles.extend(self.twiddles(&radices.iter().rev().copied().collect::<Vec<_>>()));
+        }
         let twiddles = (!twiddles.is_empty()).then(|| graph.upload("twiddles", &twiddles)).transpose()?;
         let radices: Vec<_> = radices.iter().map(u32::to_string).collect();
         let kernel = graph.kernel("pass", Shader::bundled("field/fft.wgsl"));
         (if input.is_some() { kernel.bind("input", input) } else { kernel })
             .define("IN_PLACE", input.is_none())
             .define("ROLE", role)
+            .define("CHIRP", chirp.is_some())
             .define("RADICES", &*radices.join(" "))
             .define("LINES", lines)
             .define("THREADS", threads)
             .define("LOOPS", grid.groups() < grid.most_tiles())
             .bind("output", output)
             .bind("twiddles", twiddles)
+            .bind("chirp", chirp.map(|chirp| chirp.factors))
+            .bind("response", chirp.map(|chirp| chirp.response))
             .bind("load_step", load_step)
             .bind("store_step", store_step)
             .bind("stride", axis.stride)
             .bind("direction", if axis.is_inverse { -1.0 } else { 1.0 })
-            .bind("scale", axis.scale(len))
+            .bind("scale", chirp.map_or(axis.scale(len), |chirp| chirp.scale / len as f32))
             .grid(&grid)
             .dispatch()?;
         Ok(output)

@@ -75,6 +75,9 @@ fn little_workgroup_memory_makes_three_passes_that_match_rustfft() {
 #[test]
 fn primes_match_rustfft_along_both_axes() {
     compare("baseline", [31, 29], 2);
+    // The longest that is one kernel, which uses the middle of its padded length; and one that is several.
+    compare("baseline", [1537, 1], 3);
+    compare("baseline", [2, 1543], 1);
 }
 
 #[test]
