@@ -33,10 +33,6 @@ fn held_tally(found: u32, probes: u32, row: u32) -> vec4u {
     return vec4u(u32(found == row), u32(found < row), probes, probes);
 }
 
-fn combined_tally(a: vec4u, b: vec4u) -> vec4u {
-    return vec4u(a.xyz + min(b.xyz, ~a.xyz), max(a.w, b.w));
-}
-
 fn lost_tally(found: u32, validity: bool) -> vec4u {
     return vec4u(u32(validity && found == INVALID), u32(!validity), 0u, 0u);
 }

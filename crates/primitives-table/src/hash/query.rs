@@ -123,7 +123,9 @@ impl<K: Row> Contributor for HashIndexQuery<K> {
 
 /// Sums the fields of `items`, and takes the maximum of the last.
 pub(super) fn tally<T: Row>(graph: &mut Builder, items: Rows<T>) -> Result<Param<T>> {
-    let combine = function::<T>(graph, "combined_tally").function()?;
-    let operator = Operator::function(combine, T::zeroed()).commutative();
-    Ok(graph.add(Reduction::new(items, operator))?.value)
+    let sum = Operator::saturating_sum;
+    let operator = Operator::each_word([sum(), sum(), sum(), Operator::max()]);
+    let words = graph.cast::<[u32; 4], _>(items)?;
+    let total = graph.add(Reduction::new(words, operator))?.value;
+    Ok(graph.cast::<T, _>(total.row())?.first())
 }
