@@ -152,17 +152,15 @@ fn is_all_equal(chunk: Chunk, index: u32) -> bool {
 }
 
 fn copy_rows(rows: vec2u) {
+    {% set row = "(first + thread + #u * THREADS)" %}
     for (var first = rows.x; first < rows.y; first += {{ THREADS * ITEMS }}u) {
-        forget(0u);
-        {% for k in range(ITEMS) %}
-        let row{{ k }} = first + thread + {{ k }}u * THREADS;
-        let key{{ k }} = load_keys(row{{ k }});
-        {% if HAS_VALUES %}let value{{ k }} = load_values(row{{ k }});{% endif %}
-        {% endfor %}
-        workgroupBarrier(); // only keeps the loads from moving into the stores' branches
-        {% for k in range(ITEMS) %}
-        if row{{ k }} < rows.y { store_moved_keys(row{{ k }}, key{{ k }}); {% if HAS_VALUES %}store_moved_values(row{{ k }}, value{{ k }}); {% endif %}}
-        {% endfor %}
+        {{ digits.declare(ITEMS, "key", "Key") }}
+        {{ digits.declare(ITEMS, "value") }}
+        // This keeps each load from moving into its store's branch.
+        var loaded = 0u;
+        {{ digits.each(ITEMS, "key# = load_keys" ~ row ~ "; value# = load_values" ~ row ~ "; loaded |= value# | " ~ word("key#", 0, KEY_WORDS) ~ ";") }}
+        forget(loaded);
+        {{ digits.each(ITEMS, "if " ~ row ~ " < rows.y { store_moved_keys(" ~ row ~ ", key#); store_moved_values(" ~ row ~ ", value#); }") }}
     }
 }
 

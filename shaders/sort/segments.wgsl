@@ -21,20 +21,41 @@ const MAX_TINY = 16u;
 {{ table("sorted_keys", KEY_WORDS) }}
 {{ table("sorted_values", 1) }}
 
-fn each_row(row: u32) {
-    let segment = own_segment(row);
-    if segment.y > MAX_TINY { return; }
-    let end = segment.x + segment.y;
-    for (var own = segment.x; own < end; own++) {
-        let key = load_keys(own);
-        let own_key = encoded(key) & compared();
-        var place = segment.x;
-        for (var other = segment.x; other < end; other++) {
-            let other_key = encoded(load_keys(other)) & compared();
-            place += u32(select(is_below(other_key, own_key), !is_below(own_key, other_key), other < own));
+{{ tile(64) }}
+
+fn compared_key(row: u32) -> Key {
+    return encoded(load_keys(row)) & compared();
+}
+
+// How many of the rows from `first` up to `end` go before `own`.
+fn rank(own: u32, first: u32, end: u32) -> u32 {
+    let own_key = compared_key(own);
+    var before = 0u;
+    for (var four = first; four < end; four += 4u) {
+        {% for k in range(4) %}{
+            let other = four + {{ k }}u;
+            let key = compared_key(min(other, end - 1u));
+            before += u32((other < end) & select(is_below(key, own_key), !is_below(own_key, key), other < own));
+        }{% endfor %}
+    }
+    return before;
+}
+
+// Four threads share a segment, so that neighbouring threads store near each other.
+@compute @workgroup_size(256)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    for (var tile = group.x; tile < tile_count(); tile += group_count()) {
+        let row = first_row() + tile * 64u + thread / 4u;
+        if row >= end_row() { continue; }
+        let segment = own_segment(row);
+        if segment.y > MAX_TINY { continue; }
+        let end = segment.x + segment.y;
+        for (var index = thread % 4u; index < segment.y; index += 4u) {
+            let own = segment.x + index;
+            let place = segment.x + rank(own, segment.x, end);
+            store_sorted_keys(place, load_keys(own));
+            store_sorted_values(place, load_values(own));
         }
-        store_sorted_keys(place, key);
-        store_sorted_values(place, load_values(own));
     }
 }
 {% else %}
@@ -56,6 +77,6 @@ fn each_row(row: u32) {
         push_small_jobs(segment.x, segment.y);
     }
 }
-{% endif %}
 
 {% include "lib/each_row.wgsl" %}
+{% endif %}

@@ -149,7 +149,7 @@ impl Passes {
         let (count, partition, radix) =
             (Group { radix_bits, ..count }, Group { radix_bits, ..partition }, 1 << radix_bits);
         // These share a buffer, so that a level stays within eight bindings.
-        let both = graph.transient::<u32>("counts", chunks * (radix + self.comparison.words))?;
+        let both = graph.transient::<u32>("counts", chunks * (radix + self.comparison.words) + 1)?;
         let counts = graph.slice(both, ..chunks * radix)?;
         let layout = Layout::new(chunks).offset(4 * u64::from(counts.capacity()));
         let differences = match self.comparison.words {
@@ -164,7 +164,11 @@ impl Passes {
         let finds_digit = segments.is_none() && self.levels() > 2;
         let mut first_shift = Binding::from(self.first_shift());
         for &role in if finds_digit { &["guess", "check"][..] } else { &["count"] } {
-            let chosen = finds_digit.then(|| graph.transient::<u32>("shift", 1)).transpose()?;
+            let chosen = match role {
+                "guess" => Some(graph.transient::<u32>("guess", 1)?),
+                "check" => Some(graph.slice(both, both.capacity() - 1..)?),
+                _ => None,
+            };
             let kernel = self.listed(graph, "count", count, job_rows, max_groups).define("ROLE", role);
             let kernel =
                 if role == "check" { kernel.label("recount").max_groups(max_groups / 4) } else { kernel };

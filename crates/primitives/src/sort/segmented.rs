@@ -263,6 +263,8 @@ fn sort_ranges<K: SortKey>(
         passes.finish(graph, large, input, output, jobs)?;
     }
     if capacity > large.rows() {
+        // The listed segments lie within the count, which would take a ninth binding.
+        input.keys = input.keys.without_count();
         passes.partition_and_finish(graph, input, output, Some(segments))?;
     }
     Ok(())

@@ -1,4 +1,4 @@
-use gpu_primitives::{Context, Error, Graph, Overrides, Sort, SortKey, SortPath};
+use gpu_primitives::{Context, Error, Graph, Overrides, SegmentedSort, Segments, Sort, SortKey, SortPath};
 use gpu_testkit::{Harness, Shape, assert_same, check, devices, fastest, noop, random_u32, rules::Rules};
 
 use super::{KINDS, order_of, partitioning, picked, skewed};
@@ -206,6 +206,22 @@ fn scratch_is_at_most_a_tenth_more_than_the_data() {
             let scratch = graph.compile().unwrap().schedule().buffer_statistics().physical_bytes;
             assert!(scratch <= u64::from(len) * 44 / 10 + (1 << 20), "{scratch} bytes for {len} keys");
         }
+    }
+}
+
+#[test]
+fn counted_pairs_in_buffers_of_their_own_fit_eight_bindings_at_every_size() {
+    let gpu = noop(&gpu_primitives::Capabilities::baseline());
+    for capacity in [2000, 20_000, 140_000, 5_000_000] {
+        let mut graph = Graph::<()>::new(&gpu, "bindings");
+        let mut column = |len| graph.input::<u32>("column", len).unwrap();
+        let (count, offsets) = (column(1).first(), column(9));
+        let [keys, values, sorted_keys, sorted_values] = [capacity; 4].map(&mut column);
+        let sort = Sort::pairs(keys.with_count(count), values.with_count(count));
+        let sort = sort.output_keys(sorted_keys).output_values(sorted_values);
+        graph.add(sort.clone()).unwrap();
+        graph.add(SegmentedSort::new(sort, Segments::Offsets(offsets))).unwrap();
+        assert!(!graph.compile().unwrap().shaders().is_empty());
     }
 }
 
