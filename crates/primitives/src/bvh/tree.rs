@@ -5,6 +5,10 @@ use gpu_core_exec::{Builder, Context, Error, Param, Result, Rows, wgpu};
 
 use crate::List;
 
+/// For a tree whose nodes do not fit.
+const UNIT: &str = "bytes in one binding";
+const ADVICE: &str = "use fewer leaves or request a larger `max_storage_buffer_binding_size`";
+
 /// A node of a [`BvhTree`]. In a 2D tree, `z` is 0 unless the node is empty.
 ///
 /// An empty node has `f32::MAX` for its minima and `-f32::MAX` for its maxima.
@@ -59,8 +63,7 @@ impl BvhTopology {
         }
         let nodes = 2 * u64::from(leaves) - 1;
         let (needed, limit) = (nodes * size_of::<BvhNode>() as u64, graph.capabilities().max_binding_bytes());
-        let advice = "use fewer leaves or request a larger `max_storage_buffer_binding_size`";
-        graph.check_limit("nodes", needed, limit, "bytes in one binding", advice).map(|()| nodes as u32)
+        graph.check_limit("nodes", needed, limit, UNIT, ADVICE).map(|()| nodes as u32)
     }
 }
 
@@ -138,8 +141,14 @@ impl<const D: usize> BvhBuffers<D> {
         if let Some(reason) = topology.refusal(leaves) {
             return Err(Error::Invalid { node: label.into(), operand: "leaf capacity".into(), reason });
         }
+        let needed = (2 * u64::from(leaves) - 1) * size_of::<BvhNode>() as u64;
+        let limit = context.capabilities().max_binding_bytes();
+        if needed > limit {
+            let (node, operand) = (label.into(), "nodes".into());
+            return Err(Error::Limit { node, operand, needed, limit, unit: UNIT, advice: ADVICE });
+        }
         Ok(Self {
-            nodes: context.zeroed::<BvhNode>(&format!("{label}/nodes"), leaves.saturating_mul(2) - 1)?,
+            nodes: context.zeroed::<BvhNode>(&format!("{label}/nodes"), 2 * leaves - 1)?,
             ids: context.zeroed::<u32>(&format!("{label}/ids"), leaves)?,
             shape: context.zeroed::<[u32; 3]>(&format!("{label}/shape"), leaves)?,
             required: context.zeroed::<u32>(&format!("{label}/required"), 1)?,

@@ -276,6 +276,8 @@ fn dispatches_do_not_grow_with_the_segments() {
 
 #[test]
 fn mistakes_are_named() {
+    let too_many = BvhBuffers::<3>::new(fastest(), "tree", u32::MAX, BvhTopology::Spatial).unwrap_err();
+    assert!(too_many.to_string().contains("use fewer leaves"), "{too_many}");
     let mut graph = Graph::<()>::new(&noop(&Capabilities::baseline()), "mistakes");
     let (points, line) =
         (graph.input::<[f32; 3]>("points", 9).unwrap(), graph.input::<[f32; 1]>("line", 9).unwrap());
