@@ -8,9 +8,10 @@ use crate::{Element, ElementType, Error, Port, Result, Shape, TensorType, wgpu};
 
 /// A frame's stream, and its number there. Numbers start at 0, and a dropped frame keeps its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[allow(missing_docs, reason = "the type's line covers them")]
 pub struct FrameId {
+    /// The stream that it was sent on, or merged into.
     pub stream: u32,
+    /// Its place in that stream.
     pub number: u64,
 }
 

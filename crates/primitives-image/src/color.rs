@@ -7,12 +7,16 @@ use crate::{
 
 /// The channels of a pixel, in memory order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "the names spell the channels")]
 pub enum Color {
+    /// One channel.
     Gray,
+    /// Red, green, blue.
     Rgb,
+    /// Blue, green, red.
     Bgr,
+    /// Red, green, blue, alpha.
     Rgba,
+    /// Blue, green, red, alpha.
     Bgra,
 }
 

@@ -104,6 +104,7 @@ impl<'frames> Copier<'_, 'frames> {
     }
 
     /// [`Self::copy`], which leaves a large copy to other threads and returns at once.
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn start(&mut self, from: &Bytes<'frames>, len: usize, to: Lease<Upload>) -> Staged {
         self.share(from, len, to, false)
     }

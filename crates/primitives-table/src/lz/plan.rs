@@ -44,28 +44,35 @@ pub enum LzSpan {
 /// A block that cannot be decoded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each message documents its variant and fields")]
+#[allow(missing_docs, reason = "each variant's line covers its fields")]
 pub enum LzError {
+    /// The block ends in the middle of an element.
     #[error("the block is cut short: it ends after {input_bytes} bytes, within an element")]
     Truncated { input_bytes: usize },
 
+    /// A match has no distance, or reaches back before the start of the output.
     #[error(
         "the match at output byte {output_offset} has distance {distance}, which is not within the output so far"
     )]
     Distance { output_offset: u32, distance: u32 },
 
+    /// The block decodes to more than the `expected` bytes.
     #[error("the block should decode to {expected} bytes, but has at least {found}")]
     TooLong { expected: u32, found: u64 },
 
+    /// The block decodes to fewer than the `expected` bytes.
     #[error("the block should decode to {expected} bytes, but has only {found}")]
     TooShort { expected: u32, found: u32 },
 
+    /// A Snappy block does not start with a valid size.
     #[error("the block's size is not a varint of up to five bytes")]
     Header,
 
+    /// The plan was made of a block of another size.
     #[error("the plan is of a block of {planned} bytes, but this one has {given}")]
     OtherBlock { planned: u32, given: usize },
 
+    /// `what` would pass a `limit`, in bytes.
     #[error("{what} would have {needed} bytes, but the limit is {limit}")]
     Limit { what: &'static str, needed: u64, limit: u32 },
 }
