@@ -6,6 +6,7 @@ use gpu_primitives::{
     Builder, Compaction, Context, Expand, Graph, Param, Reduction, Result, Rows, Scan, SegmentedReduction,
     SegmentedSort, Segments, Sort, wgpu,
 };
+use gpu_primitives_scene::{Adjacency, GraphTraversal};
 use gpu_primitives_table::{GroupAggregation, HashIndex, HashIndexQuery, Statistic};
 use gpu_testkit::{Device, devices, fastest};
 
@@ -60,6 +61,8 @@ impl Race {
 fn cases(lens: &[u32]) -> Vec<(&'static Device, u32)> {
     let roomy = devices().into_iter().filter(|device| device.name != "cramped");
     let all = roomy.flat_map(|device| lens.iter().map(move |&len| (device, len)));
+    // The forced fallback redoes most tiles, which is too slow for the longest.
+    let all = all.filter(|(device, len)| device.name != "unknown width" || *len < 1 << 23);
     all.take(setting("GPU_TEST_REPEATS").map_or(1, |_| usize::MAX)).collect()
 }
 
@@ -80,7 +83,7 @@ fn each_case(lens: &[u32], declare: impl Fn(&mut Race, u32) -> Result<()> + Sync
 #[test]
 fn the_look_back_sees_every_earlier_total() {
     let prefix = |row: &str| format!("({row} / 7u * 21u + ({row} % 7u) * ({row} % 7u - 1u) / 2u) * x");
-    each_case(&[1_000_003, 4_200_003], |race, len| {
+    each_case(&[1_000_003, 4_200_003, 20_000_003], |race, len| {
         let values = race.stored(len, "row % 7u * x")?;
         let scanned = race.graph.add(Scan::sum(values))?;
         race.expect("the prefixes", scanned.rows, len, &prefix("row"))?;
@@ -108,12 +111,12 @@ fn an_expansion_sees_every_earlier_count() {
     });
 }
 
-/// A permutation of the rows, for a length that is prime and under 2^22. Nothing wraps, since 7919 = 31 × 256 − 17.
+/// A permutation of the rows, for a length that is prime and under 2^23. Nothing wraps, since 7919 = 31 × 256 − 17.
 const SHUFFLED: &str = "(row * 31u % y * 256u + (y - row) * 17u + x) % y";
 
 #[test]
 fn a_permutation_sorts_in_every_run() {
-    each_case(&[100_003, 2_500_009], |race, len| {
+    each_case(&[100_003, 1_000_003, 4_200_013], |race, len| {
         let keys = race.stored(len, SHUFFLED)?;
         let sorted = race.graph.add(Sort::keys(keys))?;
         race.expect("the keys", sorted.keys, len, "row")
@@ -123,7 +126,7 @@ fn a_permutation_sorts_in_every_run() {
 /// Three rows share each key, and the keys spread over all 32 bits.
 #[test]
 fn pairs_sort_stably_in_every_run() {
-    each_case(&[10_007, 1_000_003], |race, kinds| {
+    each_case(&[10_007, 200_003, 1_500_007], |race, kinds| {
         let spread = format!("{}u", u32::MAX / kinds);
         let places = race.lazy(kinds, SHUFFLED)?;
         let key = formula(&mut race.graph, "x * y").bind("x", places).bind("y", u32::MAX / kinds).store()?;
@@ -166,9 +169,24 @@ fn the_lowest_row_of_a_key_wins_its_slot_in_every_run() {
     });
 }
 
+/// Node k leads to nodes 2k + 1 and 2k + 2, and to the first child of the next node, which two threads so race for.
+#[test]
+fn a_traversal_reaches_each_node_by_its_shortest_way_in_every_run() {
+    each_case(&[100_000], |race, nodes| {
+        let offsets = race.stored(nodes + 1, "3u * row")?;
+        // The last node of a level has no next one.
+        let neighbour =
+            "row / 3u * 2u + 1u + min(row % 3u, select(2u, 1u, countOneBits(row / 3u + 2u) == 1u))";
+        let edges = Adjacency::new(offsets, race.stored(3 * nodes, neighbour)?);
+        let starts = race.stored(1, "0u")?;
+        let reached = race.graph.add(GraphTraversal::new(edges, starts).max_depth(20))?;
+        race.expect("the hops", reached.hops, nodes, "firstLeadingBit(row + 1u)")
+    });
+}
+
 #[test]
 fn float_sums_repeat_bit_for_bit() {
-    each_case(&[300_007], |race, len| {
+    each_case(&[300_007, 4_200_003], |race, len| {
         let graph = &mut race.graph;
         let values: Vec<_> = [1e8f32, 1.0, -1e8, 0.3].into_iter().cycle().take(len as usize).collect();
         let (values, offsets) =
