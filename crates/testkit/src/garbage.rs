@@ -74,7 +74,7 @@ impl Kind {
                 Self::Overlapping => place % 2 * rows,
                 Self::Cycle => (place + 1) % rows.max(1),
                 Self::Extremes => extreme,
-                Self::Damaged if random % 32 == 0 => small,
+                Self::Damaged if random.is_multiple_of(32) => small,
                 Self::Damaged if random % 32 == 1 => extreme,
                 Self::Damaged | Self::Intact => valid,
             }

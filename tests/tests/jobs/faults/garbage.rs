@@ -67,8 +67,11 @@ fn survives(declare: impl FnOnce(&mut Case) -> Result<()>) {
 
 const LEAVES: u32 = 600;
 
-/// The nodes, ids and shape of a valid tree of several tiles.
-fn built_tree(topology: BvhTopology) -> Result<(Vec<BvhNode>, Vec<u32>, Vec<[u32; 3]>)> {
+/// Nodes, ids and shape.
+type TreeRows = (Vec<BvhNode>, Vec<u32>, Vec<[u32; 3]>);
+
+/// A valid tree of several tiles.
+fn built_tree(topology: BvhTopology) -> Result<TreeRows> {
     let mut case = Case { test: Harness::new(fastest()), results: Vec::new() };
     let bvh = Bvh::new(case.points(1, LEAVES, 0.0), case.points(1, LEAVES, 0.3)).topology(topology);
     let tree = case.test.add(bvh)?;

@@ -3,6 +3,7 @@
 mod garbage;
 mod known;
 mod large;
+mod limits;
 mod races;
 mod unbuilt;
 
