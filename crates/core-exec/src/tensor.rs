@@ -143,6 +143,14 @@ impl Tensor {
         graph.copy(quads, stored.rows).map(|_| stored)
     }
 
+    /// Some pixels as one line, if there is no padding. The first must start a quad.
+    fn run(self, graph: &mut Builder, pixels: std::ops::Range<u32>) -> Option<Self> {
+        self.pitch_bytes.filter(|&pitch| pitch == self.ty.line_bytes())?;
+        let words = graph.slice(self.rows, pixels.start / 4 * self.ty.quad_words().ok()?..).ok()?;
+        let shape = Shape::image(pixels.len() as u32, 1, self.ty.shape.channels);
+        Self::new(graph, words, shape.of(self.ty.element)).ok()
+    }
+
     /// The quads, if storing one stores to this tensor.
     fn quads_in_place(self, graph: &mut Builder) -> Option<Rows> {
         let Some(pitch) = self.pitch_bytes else { return Some(self.rows) };

@@ -184,6 +184,27 @@ impl Chain {
         let steps = self.steps.as_ref().map_err(Clone::clone)?;
         Ok(steps.last().map_or(self.input.ty, |(_, step)| step.output))
     }
+
+    /// Lines that are not whole quads go through scratch. Pointwise steps between unpadded tensors
+    /// ignore lines, so they can be one chain over all whole quads and one over the pixels that are left.
+    fn without_lines(&self, graph: &mut Builder) -> Option<Vec<Self>> {
+        let (input, output, steps) = (self.input, self.output?, self.steps.as_ref().ok()?);
+        let pixels = input.ty.shape.width.checked_mul(input.ty.lines())?;
+        if steps.is_empty() || pixels < 4 || input.ty.shape.width.is_multiple_of(4) {
+            return None;
+        }
+        let whole = pixels / 4 * 4;
+        let part = |run: std::ops::Range<u32>| {
+            let input = input.run(graph, run.clone())?;
+            let chain =
+                steps.iter().try_fold(Self::new(input), |chain, (name, step)| match &step.action {
+                    Action::Pointwise(pointwise, _) => Some(chain.then_as(name, pointwise)),
+                    Action::Kernel(_) => None,
+                })?;
+            Some(chain.output(output.run(graph, run)?))
+        };
+        [0..whole, whole..pixels].into_iter().filter(|run| !run.is_empty()).map(part).collect()
+    }
 }
 
 impl Contributor for Chain {
@@ -204,6 +225,9 @@ impl Contributor for Chain {
         if ty.size_bytes()? == 0 {
             let words = graph.upload::<u32>("empty", &[])?;
             return self.output.map_or_else(|| Tensor::new(graph, words, ty), Ok);
+        }
+        if let Some((parts, output)) = self.without_lines(graph).zip(self.output) {
+            return parts.into_iter().try_for_each(|part| part.contribute(graph).map(drop)).map(|()| output);
         }
         let (mut current, mut steps) = (self.input, self.steps?.into_iter().peekable());
         while let Some((name, FilterStep { output: to, action })) = steps.next() {

@@ -204,7 +204,7 @@ fn colours_convert_between_all_layouts() {
         (Element::U8, 0.0, &[Bgra, Gray, Gray, Rgb]),
         (Element::F32, 1e-6, &[Rgb, Bgr, Gray, Rgba]),
     ] {
-        let input = random(Shape::image(12, 5, path[0].channels()), element);
+        let input = random(Shape::image(13, 5, path[0].channels()), element);
         let want =
             path.windows(2).fold(input.clone(), |image, pair| reference::convert(&image, pair[0], pair[1]));
         let steps: Vec<_> = path.windows(2).map(|pair| ConvertColor::new(pair[0], pair[1])).collect();
