@@ -1,8 +1,9 @@
 //! Scenes from a CPU hierarchy, and from batches that are on the GPU already.
 
-use std::{collections::HashSet, hash::Hash, mem::offset_of};
+use std::{hash::Hash, mem::offset_of};
 
 use gpu_primitives::{Context, wgpu::Buffer};
+use rustc_hash::FxHashSet;
 
 use super::{Scene, SceneError, SceneMutation, SceneRecord, SceneState};
 
@@ -128,7 +129,7 @@ impl Scene {
         R: FnMut(&N, Visit<N>) -> Option<SceneRecord>,
     {
         let mut pending: Vec<_> = roots.into_iter().rev().map(|root| (root, None, 0)).collect();
-        let (mut seen, mut insert) = (HashSet::new(), Vec::new());
+        let (mut seen, mut insert) = (FxHashSet::default(), Vec::new());
         while let Some((node, parent, depth)) = pending.pop() {
             let visit = Visit {
                 parent: parent.as_ref(),

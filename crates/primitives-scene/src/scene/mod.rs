@@ -8,6 +8,7 @@ mod mutation;
 mod picking;
 mod record;
 mod table;
+mod upload;
 
 pub use adapters::{RecordLayout, SceneBatch, SceneHierarchy, ScenePartition, Visit};
 pub use draws::{DrawCommand, GeneratedDraws, SceneDrawGeneration};

@@ -1,8 +1,9 @@
 //! Changes to a scene, and the CPU's copy that they are checked against.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use bytemuck::Zeroable;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{SceneError, SceneRecord};
 
@@ -76,7 +77,7 @@ pub struct SceneMutationReport {
     pub overflowed: usize,
     /// In slot order.
     pub moves: Vec<SceneMove>,
-    /// The buffer writes: one for each run of changed slots, and one if the state changed.
+    /// The buffer writes: one for each run of changed slots, or two for all if they are scattered; and one if the state changed.
     pub writes: usize,
     /// The bytes in those.
     pub uploaded_bytes: u64,
@@ -86,13 +87,14 @@ pub struct SceneMutationReport {
 #[derive(Debug, Default)]
 pub(super) struct Slots {
     pub records: Vec<SceneRecord>,
-    pub by_id: HashMap<u32, u32>,
+    pub by_id: FxHashMap<u32, u32>,
     holes: BTreeSet<u32>,
 }
 
 impl Slots {
     pub fn check(&self, mutation: &SceneMutation) -> Result<(), SceneError> {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
+        seen.reserve(mutation.remove.len() + mutation.patch.len() + mutation.insert.len());
         let mut find =
             |id| if seen.insert(id) { Ok(self.get(id)) } else { Err(SceneError::RepeatedId { id }) };
         for &id in &mutation.remove {
@@ -131,6 +133,8 @@ impl Slots {
         }
         report.inserted = mutation.insert.len().min(capacity as usize - self.by_id.len());
         report.overflowed = mutation.insert.len() - report.inserted;
+        self.by_id.reserve(report.inserted);
+        self.records.reserve(report.inserted.saturating_sub(self.holes.len()));
         for record in &mutation.insert[..report.inserted] {
             let slot = self.holes.pop_first().unwrap_or_else(|| {
                 self.records.push(SceneRecord::zeroed());

@@ -1,6 +1,6 @@
 //! A scene's buffers.
 
-use bytemuck::{Zeroable, bytes_of, cast_slice};
+use bytemuck::bytes_of;
 use gpu_primitives::{
     Builder, Context, Layout,
     wgpu::{Buffer, BufferUsages},
@@ -10,7 +10,7 @@ use super::{
     SceneError, SceneMutation, SceneMutationReport, SceneRecord, SceneRows, SceneState, mutation::Slots,
 };
 
-const RECORD_BYTES: u64 = size_of::<SceneRecord>() as u64;
+pub(super) const RECORD_BYTES: u64 = size_of::<SceneRecord>() as u64;
 
 /// Buffers of yours for a [`Scene`] to borrow. It creates those that are missing.
 #[derive(Clone, Debug, Default)]
@@ -139,6 +139,8 @@ impl Scene {
     }
 
     /// Checks all of `mutation`, and then applies it. Insertions that do not fit are counted, and set `overflow`.
+    ///
+    /// The changed slots are queued as buffer writes. If they are scattered, a kernel is submitted to place them.
     pub fn mutate(&mut self, mutation: &SceneMutation) -> Result<SceneMutationReport, SceneError> {
         let slots = self.slots.as_mut().ok_or(SceneError::Immutable)?;
         slots.check(mutation)?;
@@ -147,19 +149,9 @@ impl Scene {
         let (count, active_count) = (slots.records.len() as u32, slots.by_id.len() as u32);
         let state =
             SceneState { count, active_count, overflow: u32::from(report.overflowed > 0), reserved: 0 };
-        let mut write = |buffer: &Buffer, offset_bytes: u64, bytes: &[u8]| {
-            self.context.queue().write_buffer(buffer, offset_bytes, bytes);
-            report.writes += 1;
-            report.uploaded_bytes += bytes.len() as u64;
-        };
-        for run in changed.chunk_by(|a, b| a + 1 == *b) {
-            let record =
-                |&slot: &u32| slots.records.get(slot as usize).copied().unwrap_or(SceneRecord::zeroed());
-            let records: Vec<_> = run.iter().map(record).collect();
-            write(&self.records, u64::from(run[0]) * RECORD_BYTES, cast_slice(&records));
-        }
+        report.upload(&self.context, &self.records, &slots.records, &changed)?;
         if std::mem::replace(&mut self.state, state) != state {
-            write(&self.state_buffer, 0, bytes_of(&state));
+            report.write(&self.context, &self.state_buffer, 0, bytes_of(&state));
         }
         Ok(report)
     }

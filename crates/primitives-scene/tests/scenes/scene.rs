@@ -100,6 +100,18 @@ fn a_bad_mutation_changes_nothing_and_a_good_one_uploads_only_its_slots() {
 }
 
 #[test]
+fn scattered_changes_take_two_writes_and_keep_their_order_with_the_others() {
+    let mut scene = Scene::new(fastest(), 1000).unwrap();
+    scene.mutate(&inserting(&Vec::from_iter(0..1000))).unwrap();
+    let removal = SceneMutation { remove: (0..1000).step_by(3).collect(), ..Default::default() };
+    let report = scene.mutate(&removal).unwrap();
+    assert_eq!((report.writes, report.uploaded_bytes), (3, 334 * 132 + 16));
+    scene.mutate(&inserting(&[5000])).unwrap();
+    assert_eq!(scene.slot_of(5000), Some(0));
+    assert_same(&on_device(&scene).0, &[scene.records(), &[Zeroable::zeroed()]].concat(), "records");
+}
+
+#[test]
 fn a_hierarchy_is_walked_in_preorder_once_for_each_node_at_any_depth() {
     let links = [vec![1, 4], vec![2, 3], vec![0, 4], vec![], vec![]];
     let mut visits = Vec::new();
