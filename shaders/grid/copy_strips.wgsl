@@ -12,7 +12,7 @@
 {{ param("count", "u32") }}
 {{ tile(1) }}
 {{ uninitialized_workgroup_memory() }}
-{{ bisect("strips_begun", "start_of(at) + at <= key") }}
+{{ bisect("strips_begun", "start_of(at) + at <= key", 8) }}
 
 const LEAST_SHARE = 1024u;
 

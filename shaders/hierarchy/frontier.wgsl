@@ -4,6 +4,7 @@
 // thread takes each. From its back it has the heavy ones, for a team of threads. One with very many
 // edges is there several times in a row, and each entry stands for a part of them.
 {% set WAYS = option("WAYS", [1, 2]) %}
+{# The edges that a thread follows at once. On an H100, 8 is 5% faster on a random graph and 10% slower on a hub. #}
 {% set BATCH = option("BATCH", [4]) %}
 {% for way in range(WAYS) %}
 {{ table("ranges" ~ way, "vec2u") }}

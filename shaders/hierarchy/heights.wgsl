@@ -9,6 +9,7 @@
 // Of an expanded child, a collapsed child and a collapsed parent.
 {{ param("heights", "vec3u") }}
 {{ bisect("parents_begun", "load_offsets(at) <= key") }}
+{{ bisect("all_parents_begun", "load_offsets(at) <= key", 8) }}
 
 // A constant, since dividing by a variable would take longer than the scan.
 const CHILDREN_EACH = {{ option("CHILDREN_EACH", [3]) }}u;
@@ -24,7 +25,7 @@ fn uniform_height(row: u32, is_expanded: bool) -> u32 {
 
 // The parents that have begun by every 1024th child. They narrow the search for each 32.
 fn mark(row: u32) -> u32 {
-    return parents_begun(0u, len_parents() + 1u, 1024u * row);
+    return all_parents_begun(0u, len_parents() + 1u, 1024u * row);
 }
 
 // For 32 children, as bits: which have an expanded parent, and which are their parent's first.

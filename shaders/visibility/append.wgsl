@@ -9,7 +9,8 @@
 // Method:   a thread counts each of its rows in ten bits of its own, so one scan ranks them all.
 {% import "lib/thread.wgsl" as threads %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
-{% set THREADS = option("THREADS", [256]) %}
+{# On an H100, 512 threads were no faster, nor were batches of 2, 4, 6 or 12 rows. #}
+{% set THREADS = 256 %}
 {% set COUNT_WORDS = option("COUNT_WORDS", [1, 4]) %}
 {% set ITEMS = 3 * COUNT_WORDS %}
 {{ list("output", VALUE_WORDS) }}
@@ -25,7 +26,6 @@
 
 const THREADS = {{ THREADS }}u;
 const TILE_ROWS = {{ THREADS * ITEMS }}u;
-const_assert THREADS < 1024u;
 
 struct Choice { is_kept: bool, value: {{ words(VALUE_WORDS) }} }
 
@@ -45,7 +45,7 @@ fn load_tile(tile: u32) -> u32 {
     own_counts = {{ words(COUNT_WORDS) }}();
     {% for k in range(ITEMS) %}value{{ k }} = {{ words(VALUE_WORDS) }}(); {% endfor %}
     if first < end_row() {
-        {% for batch in range(ITEMS) | batch(option("BATCH", [3])) %}
+        {% for batch in range(ITEMS) | batch(3) %}
         {% for k in batch %}
         let row{{ k }} = min(first + thread + {{ k }}u * THREADS, end_row() - 1u);
         let is_wanted{{ k }} = may_keep(row{{ k }}) & (first + thread + {{ k }}u * THREADS < end_row());

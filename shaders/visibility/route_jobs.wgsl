@@ -7,7 +7,7 @@
 {% import "lib/digit_rank.wgsl" as digits %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
 {% set RADIX = option("RADIX", [32, 128]) %}
-{% set ITEMS = option("ITEMS", [12]) %}
+{% set ITEMS = option("ITEMS", [8]) %}
 {{ rows("routes", "u32") }}
 {{ rows("jobs", "u32") }}
 {{ table("chunk_ends", "u32") }}

@@ -4,6 +4,9 @@ use gpu_primitives::{
     Binding, Builder, Kernel, Len, MAX_ROWS, Map, Param, Result, Row, Rows, Shader, Sort, look_back_kernel,
 };
 
+/// Up to this many rows, [`append`] takes small tiles, so that they fill a large GPU.
+const FEW_APPENDED_ROWS: u32 = 1 << 18;
+
 /// Starts a map of the function `entry` of a bundled file.
 pub(crate) fn function<'a, T: Row>(graph: &'a mut Builder, file: &str, entry: &'a str) -> Map<'a, T> {
     graph.map(Shader::bundled(&format!("{file}.wgsl"))).label(entry).entry(entry)
@@ -85,20 +88,12 @@ pub(crate) fn append<T>(
     list: Rows<T>,
     bind: impl FnOnce(Kernel) -> Kernel,
 ) -> Result<Param<u32>> {
-    let (threads, count_words) = match len.capacity() <= graph.context().tuning("append.few_rows", 1 << 18) {
-        true => (256, 1),
-        false => (
-            graph
-                .context()
-                .tuning("append.threads", if graph.capabilities().max_threads() >= 512 { 512 } else { 256 }),
-            graph.context().tuning("append.words", 4),
-        ),
-    };
+    let is_few = len.capacity() <= graph.context().tuning("append.few_rows", FEW_APPENDED_ROWS);
+    let count_words = if is_few { 1 } else { 4 };
     let (grid, required) =
-        (graph.grid(len, 3 * threads * count_words, u32::MAX, aligned)?, graph.transient("required", 1)?);
-    let batch = graph.context().tuning("append.batch", 3);
+        (graph.grid(len, 256 * 3 * count_words, u32::MAX, aligned)?, graph.transient("required", 1)?);
     let kernel = look_back_kernel(graph, "append", Shader::bundled(&format!("{file}.wgsl")), &grid)?;
-    (bind(kernel).define("THREADS", threads).define("COUNT_WORDS", count_words).define("BATCH", batch))
+    (bind(kernel).define("COUNT_WORDS", count_words))
         .bind("output", list)
         .bind("required", required)
         .dispatch()?;

@@ -7,7 +7,7 @@ use gpu_primitives::{
 use super::{GridCells, Shapes, grid_function};
 use crate::steps::{Room, given, lookup, mark, room_methods, row_count};
 
-/// At most this many workgroups copy the ids.
+/// At most this many workgroups copy the ids. On an H200, 1056 to 4224 were level, and 16,000 slower.
 const MOST_SHARES: u32 = 2112;
 
 /// Candidates from a [`GridIndex`](crate::GridIndex): all ids in the cells that each query chooses, with no test on the points.
@@ -125,7 +125,7 @@ impl<const D: usize> Contributor for GridIndexQuery<D> {
         let output = self.room.rows(graph)?;
         let list = List::new(graph, output, starts.total, Some(is_incomplete))?;
         let work = row_count(graph, "capacity", u64::from(output.capacity()) + u64::from(tasks.capacity()))?;
-        let shares = work.div_ceil(1024).min(graph.context().tuning("query.shares", MOST_SHARES));
+        let shares = work.div_ceil(1024).min(MOST_SHARES);
         (graph.kernel("copy", Shader::bundled("grid/copy_strips.wgsl")).over(shares))
             .bind("starts", starts.rows)
             .bind("first_slots", firsts)

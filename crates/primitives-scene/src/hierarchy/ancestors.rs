@@ -7,7 +7,7 @@ use crate::steps::given;
 /// Up to this depth, one dispatch walks all the way.
 const WALKED_DEPTH: u32 = 32;
 
-/// The links that a round follows, and so the factor by which they lengthen.
+/// The jumps that a round takes, and so the base of the depth's digits. On an H200, 4 was level and 16 slower.
 const ROUND_STEPS: u32 = 8;
 
 /// For each node, itself if it is visible, or else its nearest visible ancestor.
@@ -87,11 +87,10 @@ impl Contributor for AncestorProjection {
             .bind("is_tagged", u32::from(self.tag.is_some()))
             .lazy()?;
         let output = graph.output("ancestors", self.output, links)?;
-        let base = graph.context().tuning("ancestors.base", ROUND_STEPS);
-        let (digits, mut jumps) = (digits(self.max_depth, links.capacity(), base), None);
+        let (digits, mut jumps) = (digits(self.max_depth, links.capacity()), None);
         for (place, &digit) in digits.iter().enumerate().rev() {
             let target = if place == 0 { output } else { graph.transient("jumps", links)? };
-            let mut steps = [jumps.map_or(0, |_| base), digit + u32::from(place == 0)];
+            let mut steps = [jumps.map_or(0, |_| ROUND_STEPS), digit + u32::from(place == 0)];
             steps[usize::from(jumps.is_none())] -= 1;
             let steps = graph.literal(steps);
             (graph.kernel("walk", Shader::bundled("hierarchy/ancestors.wgsl")).over(links))
@@ -110,14 +109,14 @@ impl Contributor for AncestorProjection {
 }
 
 /// The digits, lowest first, of a depth that gives the same answers as `max_depth`. The highest may pass the base.
-fn digits(max_depth: u32, nodes: u32, base: u32) -> Vec<u32> {
+fn digits(max_depth: u32, nodes: u32) -> Vec<u32> {
     let (mut rest, mut digits) = (max_depth.min(nodes), Vec::new());
-    let highest = if rest > WALKED_DEPTH { base } else { WALKED_DEPTH };
+    let highest = if rest > WALKED_DEPTH { ROUND_STEPS } else { WALKED_DEPTH };
     // No way is longer than the nodes, so such a depth may be rounded up, and zeros cost nothing.
     let is_unbounded = max_depth >= nodes;
     while rest > highest {
-        digits.push(if is_unbounded { 0 } else { rest % base });
-        rest = if is_unbounded { rest.div_ceil(base) } else { rest / base };
+        digits.push(if is_unbounded { 0 } else { rest % ROUND_STEPS });
+        rest = if is_unbounded { rest.div_ceil(ROUND_STEPS) } else { rest / ROUND_STEPS };
     }
     digits.push(rest);
     digits

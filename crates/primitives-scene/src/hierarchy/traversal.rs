@@ -7,6 +7,9 @@ use crate::steps::{delivered, fixed_len, given, row_count, word_map};
 /// A node takes one more place in a queue for each so many edges.
 const PART_EDGES: u32 = 1024;
 
+/// On an H100, 1056 took 3% longer.
+const MOST_GROUPS: u32 = 2112;
+
 /// The hops that get a dispatch each, which costs about 2 µs even with nothing to do.
 const WIDE_HOPS: u32 = 64;
 
@@ -220,12 +223,11 @@ impl<'a> Search<'a> {
     }
 
     fn kernel<'g>(&self, graph: &'g mut Builder, label: &'g str, file: &str) -> Kernel<'g> {
-        let batch = graph.context().tuning("hop.batch", 4);
         let mut kernel = graph.kernel(label, Shader::bundled(file)).define("WAYS", self.ways.len() as u32);
         for (way, name) in self.ways.iter().zip(["ranges0", "ranges1"]) {
             kernel = kernel.bind(name, way.0);
         }
-        (kernel.define("PART_EDGES", PART_EDGES).define("BATCH", batch).bind("depth", self.depth.clone()))
+        (kernel.define("PART_EDGES", PART_EDGES).bind("depth", self.depth.clone()))
             .bind("hops", self.hops)
             .bind("queues", self.queues)
             .bind("counters", self.counters)
@@ -235,11 +237,7 @@ impl<'a> Search<'a> {
         let max_depth = max_depth.min(self.hops.capacity());
         let size = u64::from(self.hops.capacity()) + u64::from(self.edges);
         let wide_hops = if size <= LONE_SIZE { 0 } else { WIDE_HOPS };
-        let most_groups = graph
-            .capabilities()
-            .limits
-            .max_compute_workgroups_per_dimension
-            .min(graph.context().tuning("hop.groups", 2112));
+        let most_groups = graph.capabilities().limits.max_compute_workgroups_per_dimension.min(MOST_GROUPS);
         let groups = size.div_ceil(1024).min(most_groups.into()) as u32;
         // No one dispatch runs for long, and yet there are few.
         let lone_hops = (max_depth / 256).max(1024);

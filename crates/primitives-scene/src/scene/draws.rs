@@ -108,12 +108,9 @@ impl<C: DrawCommand> Contributor for SceneDrawGeneration<C> {
         graph.fill(totals, 0u32)?;
         let (required, published) = (graph.slice(totals, ..1)?, graph.slice(totals, 1..)?);
         let (shader, instances) = (Shader::bundled("scene/claim.wgsl"), graph.zip(&columns)?);
-        let [items, groups, items2] = [("claim.items", 1), ("claim.groups", 65535), ("publish.items", 4)]
-            .map(|(name, default)| graph.context().tuning(name, default));
-        // A record fills a cache line. With 2 or 4 for each thread, an H100 took 2% and 20% longer.
-        let claim = graph.kernel("claim", &shader).entry("claim").define("ITEMS", items).max_groups(groups);
+        let claim = graph.kernel("claim", &shader).entry("claim");
         claim.bind("requests", requests).bind("claims", winners).bind("total", required).dispatch()?;
-        let publish = graph.kernel("publish", shader).entry("publish").define("ITEMS", items2);
+        let publish = graph.kernel("publish", shader).entry("publish");
         publish.bind("winners", winners).bind("instances", instances).bind("total", published).dispatch()?;
 
         let (required, published) = (required.first(), published.first());

@@ -7,6 +7,12 @@ use crate::steps::{Buckets, delivered, function, gaps, given, lookup, row_count,
 /// Up to this many chunks, jobs are placed by counting. More take a sort.
 const FEW_CHUNKS: u32 = 127;
 
+/// The jobs that a thread places at a time: the best of 8, 12 and 16 on an H100.
+const ITEMS: u32 = 8;
+
+/// With 528, an H100 took 20% longer.
+const MOST_SPANS: u32 = 2112;
+
 /// A record for each source id, with some consecutive route words in it.
 #[derive(Clone, Copy, Debug)]
 pub struct Routes {
@@ -120,16 +126,15 @@ impl Contributor for ChunkedIndexedScatter {
             .bind("stride", stride_words)
             .bind("first_word", first_word)
             .lazy()?;
-        let Buckets { values, offsets } =
-            if ends.capacity() <= graph.context().tuning("scatter.few", FEW_CHUNKS) {
-                let output = graph.output("jobs", self.output, capacity)?;
-                place_by_counting(graph, routes, jobs, ends, output)?
-            } else {
-                let chunks = function(graph, "visibility/routes", "chunk").bind("route", routes);
-                let chunks = chunks.bind("chunk_ends", ends).lazy()?;
-                let sorted = Buckets::new(graph, chunks, jobs, ends.capacity())?;
-                Buckets { values: delivered(graph, sorted.values, self.output)?, ..sorted }
-            };
+        let Buckets { values, offsets } = if ends.capacity() <= FEW_CHUNKS {
+            let output = graph.output("jobs", self.output, capacity)?;
+            place_by_counting(graph, routes, jobs, ends, output)?
+        } else {
+            let chunks = function(graph, "visibility/routes", "chunk").bind("route", routes);
+            let chunks = chunks.bind("chunk_ends", ends).lazy()?;
+            let sorted = Buckets::new(graph, chunks, jobs, ends.capacity())?;
+            Buckets { values: delivered(graph, sorted.values, self.output)?, ..sorted }
+        };
         let counts = gaps(graph, offsets)?;
         let most = graph.capabilities().limits.max_compute_workgroups_per_dimension;
         let dispatches =
@@ -147,12 +152,11 @@ fn place_by_counting(
     ends: Rows<u32>,
     output: Rows<u32>,
 ) -> Result<Buckets> {
-    let (chunks, items) = (ends.capacity(), graph.context().tuning("scatter.items", 12));
-    let most_groups = graph.context().tuning("scatter.groups", 2112);
-    let grid = graph.grid(routes, 256 * items, most_groups, &[routes.erase(), jobs.erase()])?;
+    let chunks = ends.capacity();
+    let grid = graph.grid(routes, 256 * ITEMS, MOST_SPANS, &[routes.erase(), jobs.erase()])?;
     let dispatch = |kernel: Kernel, entry: &str, tallies: Rows<u32>| {
         (kernel.entry(entry).grid(&grid).define("RADIX", if chunks < 32 { 32u32 } else { 128 }))
-            .define("ITEMS", items)
+            .define("ITEMS", ITEMS)
             .bind("routes", routes)
             .bind("chunk_ends", ends)
             .bind("tallies", tallies)
