@@ -25,7 +25,7 @@ const TILE_ROWS = {{ 256 * ITEMS }}u;
 const INVALID = 0xFFFFFFFFu;
 
 var<workgroup> wg_ends: array<u32, RADIX>;
-var<workgroup> wg_words: array<atomic<u32>, TILE_ROWS>;
+var<workgroup> wg_words: array<atomic<u32>, {{ [256 * ITEMS, 16 * (RADIX + 1)] | max }}>;
 var<workgroup> wg_tallies: array<atomic<u32>, RADIX>;
 // From a job's place in the sorted tile to its place in the output.
 var<workgroup> wg_shifts: array<u32, RADIX>;
