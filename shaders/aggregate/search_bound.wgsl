@@ -14,7 +14,6 @@ fn is_before(at: u32, key: u32) -> bool {
 }
 
 {{ bisect("bound", "is_before(at, key)") }}
-{{ bisect("lone_bound", "is_before(at, key)", 8) }}
 
 // The key of the last finite query from `first` up to `end`, or the lowest key.
 fn key_before(first: u32, end: u32) -> u32 {
@@ -23,10 +22,4 @@ fn key_before(first: u32, end: u32) -> u32 {
         if is_finite(bits) { return key_of(bits); }
     }
     return 0u;
-}
-
-// The key of every `spacing`-th query, or of the last, and its answer.
-fn mark(row: u32, spacing: u32) -> vec2u {
-    let key = key_of(load_queries(min(row * spacing, len_queries() - 1u)));
-    return vec2u(key, lone_bound(0u, len_values(), key));
 }

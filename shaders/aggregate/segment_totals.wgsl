@@ -64,6 +64,7 @@ fn long_total(rows: vec2u) -> Value {
 fn each_row(row: u32) {
     let given = min(vec2u(load_starts(row), load_ends(row)), vec2u(count()));
     let range = min(max(given, vec2u(first_value())) - first_value(), vec2u(len_values()));
+    {% if CONTINUES %}if range.y <= range.x { return; }{% endif %}
     var total: Value;
     if range.y <= range.x + SHORT_ROWS {
         {{ "return;" if PASS == "long" else "total = short_total(range);" }}

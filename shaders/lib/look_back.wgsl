@@ -6,10 +6,14 @@
 //             load_tile(tile) -> total    reads a tile into private or workgroup variables. It may be
 //                                         called for any tile, more than once, and has a barrier
 //             prepare_tile()              does what it can for that tile while others finish theirs
-//             store_tile(tile, before)    writes the tile that was loaded last
+//             store_tile(tile, before)    writes the tile that was prepared last
 //             store_grand_total(total)    called by one thread
 //             start_value(), no_value()   what comes before the first row; the operator's identity
 //             join(a, b), scan_threads    the operator, and its `workgroup_scan`
+//           With LOADS_AHEAD set, a workgroup loads its next tile before it stores this one, so
+//           `prepare_tile` must set aside all that `store_tile` needs. Otherwise workgroups fall into
+//           step, and memory idles while they all wait. POLLS_EARLY then sends the first poll along
+//           with those loads.
 // Needs:    inputs and outputs disjoint, since a stalled tile's input is read a second time.
 // Method:   BLOCK tiles make a block, and GROUP blocks a group. Each tile publishes its total. A block's
 //           last tile also publishes the block's total, or the running total if the group ends there.
@@ -19,11 +23,12 @@
 //           Owens, "Decoupled Fallback" (SPAA 2025).
 // Sharing:  workgroups talk through `state` atomics only. Each word has a ready bit of its own, so
 //           nothing relies on the order of two stores.
+{% set AHEAD = LOADS_AHEAD is defined and LOADS_AHEAD %}
+{% set PEEK = AHEAD and POLLS_EARLY is defined and POLLS_EARLY %}
 {% set N = ITEM_WORDS if ITEM_WORDS is defined else 1 %}
 {% set FORCE_FALLBACK = option("FORCE_FALLBACK", [false]) %}
 {% set GROUP = option("GROUP", [32]) %}
-{% set BLOCK = [option("BLOCK", [32]), THREADS - GROUP + 1] | min %}
-{% set X0 = option("X0", [0]) %}
+{% set BLOCK = [option("BLOCK", [224]), THREADS - GROUP + 1] | min %}
 {{ atomics("state") }}
 {{ carry("running", N) }}
 
@@ -63,111 +68,151 @@ fn publish(parity: u32, entry: u32, value: {{ words(N) }}) {
     }
 }
 
-// The value of an entry that tile `publisher` owes. If it does not come, that tile is noted as stalled.
-fn awaited(parity: u32, entry: u32, publisher: u32) -> {{ words(N) }} {
-    for (var polls = 0u; polls < MAX_POLLS; polls++) {
-        {% for w in range(N + 1) %}let bits{{ w }} = load_state(state_word(parity, {{ w }}u, entry)); {% endfor %}
-        if (bits0{% for w in range(1, N + 1) %} & bits{{ w }}{% endfor %}) >= READY {
-            return {{ words(N) }}({% for w in range(N) %}bits{{ w }} & ((bits{{ N }} << {{ 31 - w }}u) | ~READY), {% endfor %});
-        }
-    }
-    atomicMin(&wg_stalled, publisher);
-    return no_value();
+// The entry that this thread polls for `tile`, and the tile that owes it. Only an earlier one counts.
+fn watched(tile: u32) -> vec2u {
+    let block = tile / {{ BLOCK }}u;
+    let blocks_end = block - block % {{ GROUP }}u + thread;
+    let neighbour = block * {{ BLOCK }}u + thread - {{ GROUP }}u;
+    return select(vec2u(neighbour), vec2u(block_entry(blocks_end - 1u), blocks_end * {{ BLOCK }}u - 1u), thread < {{ GROUP }}u);
 }
 
-// Publishes what `tile` owes, and finds what comes before it. Returns a stalled tile, if there is one.
-fn look_back(parity: u32, tile: u32, total: {{ words(N) }}, is_silent: bool) -> u32 {
-    let block = tile / {{ BLOCK }}u;
-    let ends_block = tile % {{ BLOCK }}u == {{ BLOCK - 1 }}u;
-    let ends_group = ends_block && block % {{ GROUP }}u == {{ GROUP - 1 }}u;
-    // A block's total must not wait for earlier blocks, or they would form a chain.
-    var is_block_only = ends_block && !ends_group;
-    loop {
-        let is_for_block = thread < {{ GROUP }}u;
-        let blocks_end = block - block % {{ GROUP }}u + thread;
-        let other = select(block * {{ BLOCK }}u + thread - {{ GROUP }}u, blocks_end * {{ BLOCK }}u - 1u, is_for_block);
-        var value = no_value();
-        if !(is_for_block && is_block_only) {
-            if other < tile {
-                {% if X0 != 2 %}
-                value = awaited(parity, select(other, block_entry(blocks_end - 1u), is_for_block), other);
-                {% endif %}
-            } else if thread == 0u {
-                value = carry_in_running(start_value());
+fn poll(parity: u32, entry: u32) -> array<u32, {{ N + 1 }}> {
+    return array<u32, {{ N + 1 }}>({% for w in range(N + 1) %}load_state(state_word(parity, {{ w }}u, entry)), {% endfor %});
+}
+
+fn is_ready(bits: array<u32, {{ N + 1 }}>) -> bool {
+    return (bits[0]{% for w in range(1, N + 1) %} & bits[{{ w }}]{% endfor %}) >= READY;
+}
+
+// Finds what comes before `tile`, in its block or in all. `seen` is an earlier poll, or zeros.
+// Returns a stalled tile, if there is one.
+fn look_back(parity: u32, tile: u32, is_block_only: bool, seen: array<u32, {{ N + 1 }}>) -> u32 {
+    let own = watched(tile);
+    var value = no_value();
+    if thread >= {{ GROUP }}u || !is_block_only {
+        if own.y < tile {
+            var bits = seen;
+            for (var polls = 0u; polls < MAX_POLLS && !is_ready(bits); polls++) { bits = poll(parity, own.x); }
+            if !is_ready(bits) {
+                atomicMin(&wg_stalled, own.y);
+            } else {
+                value = {{ words(N) }}({% for w in range(N) %}bits[{{ w }}] & ((bits[{{ N }}] << {{ 31 - w }}u) | ~READY), {% endfor %});
             }
+        } else if thread == 0u {
+            value = carry_in_running(start_value());
         }
-        let stalled = workgroupUniformLoad(&wg_stalled);
-        if stalled != NO_TILE {
-            if thread == 0u { atomicStore(&wg_stalled, NO_TILE); }
-            return stalled;
-        }
-        found_before = scan_threads_total(value);
-        if (is_block_only || ends_group) && !is_silent { publish(parity, block_entry(block), join(found_before, total)); }
-        if !is_block_only { break; }
-        is_block_only = false;
     }
-    return NO_TILE;
+    found_before = scan_threads_total(value);
+    let stalled = workgroupUniformLoad(&wg_stalled);
+    if stalled != NO_TILE && thread == 0u { atomicStore(&wg_stalled, NO_TILE); }
+    return stalled;
+}
+
+// Publishes what `tile` owes. Returns a stalled tile, if there is one.
+fn announce(parity: u32, tile: u32, total: {{ words(N) }}) -> u32 {
+    publish(parity, tile, total);
+    if tile % {{ BLOCK }}u != {{ BLOCK - 1 }}u { return NO_TILE; }
+    // A block's total must not wait for earlier blocks, or they would form a chain.
+    let block = tile / {{ BLOCK }}u;
+    let stalled = look_back(parity, tile, block % {{ GROUP }}u != {{ GROUP - 1 }}u, array<u32, {{ N + 1 }}>());
+    if stalled == NO_TILE { publish(parity, block_entry(block), join(found_before, total)); }
+    return stalled;
+}
+
+// Tiles go in the order that they are asked for, so an earlier tile is already being worked on.
+fn draw(is_alone: bool) -> u32 {
+    if thread != {{ THREADS - 1 }}u || is_alone { return 0u; }
+    return atomic_add_state(0u, varying_one());
 }
 
 @compute @workgroup_size({{ THREADS }})
 fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     {{ threads.start(THREADS) }}
     start_forgetting(group);
-    // With no rows there is still one tile, which passes the total on. A lone tile leaves `state` alone.
+    // With no rows there is still one tile, which passes the total on. The last tile owes nothing.
     let tiles = max(tile_count(), 1u);
+    if group.x >= tiles { return; }
+    if thread == 0u { atomicStore(&wg_stalled, NO_TILE); }
+    // The tile that is prepared, and waits to be stored.
+    var held = NO_TILE;
+    var held_total = no_value();
+    {% if AHEAD %}
+    // Each workgroup goes on until it draws a ticket past the last tile.
+    let tickets = tiles + min(group_count(), tiles);
+    let is_alone = false;
+    var drawn = draw(is_alone);
+    loop {
+    {% else %}
+    let tickets = tiles;
+    // A lone tile leaves `state` as it is.
     let is_alone = tiles == 1u;
     for (var turn = group.x; turn < tiles; turn += group_count()) {
-        {% if X0 == 1 %}
-        var drawn = 0u;
-        if thread == 0u && !is_alone { drawn = atomic_add_state(0u, 1u); }
-        let tile = turn;
-        var parity = 0u;
-        {% else %}
-        // Tiles go in the order that workgroups start, so an earlier tile is already being worked on.
-        if thread == 0u {
-            var drawn = 0u;
-            if !is_alone { drawn = atomic_add_state(0u, 1u); }
-            wg_ticket = drawn;
-            atomicStore(&wg_stalled, NO_TILE);
-        }
+        let drawn = draw(is_alone);
+    {% endif %}
+        if thread == {{ THREADS - 1 }}u { wg_ticket = drawn; }
         let ticket = workgroupUniformLoad(&wg_ticket);
         let tile = ticket & 0x7FFFFFFFu;
         let parity = ticket >> 31u;
+        if thread == 0u && tile == tickets - 1u && !is_alone { store_state(0u, (parity ^ 1u) << 31u); }
+        var seen = array<u32, {{ N + 1 }}>();
+        {% if PEEK %}
+        if held != NO_TILE && watched(held).y < held { seen = poll(parity, watched(held).x); }
         {% endif %}
 
         // Own and stalled tiles go through the same calls, so floats cannot round two ways.
         var working = tile;
         var total = no_value();
         loop {
-            forget(0u);
-            total = load_tile(working);
-            forget(0u);
-            {% if X0 == 1 %}
-            if thread == 0u { wg_ticket = drawn; atomicStore(&wg_stalled, NO_TILE); }
-            parity = workgroupUniformLoad(&wg_ticket) >> 31u;
-            {% endif %}
-            let is_silent = is_alone{{ " || (working == tile && tile % 4u != 2u)" if FORCE_FALLBACK }};
-            if !is_silent { publish(parity, working, total); }
-            prepare_tile();
-            forget(0u);
-            let stalled = look_back(parity, working, total, is_silent);
-            if stalled == NO_TILE && working == tile { break; }
+            var stalled = NO_TILE;
+            if {{ "working < tiles" if AHEAD else "true" }} {
+                forget(0u);
+                total = load_tile(working);
+                forget(0u);
+                let is_silent = working == tiles - 1u{{ " || (working == tile && tile % 4u != 2u)" if FORCE_FALLBACK }};
+                if !is_silent { stalled = announce(parity, working, total); }
+            }
+            if stalled == NO_TILE && working == tile {
+                {% if not AHEAD %}
+                prepare_tile();
+                forget(0u);
+                held = tile;
+                held_total = total;
+                {% endif %}
+                if is_alone {
+                    workgroupBarrier(); // the tile is prepared
+                    found_before = carry_in_running(start_value());
+                } else if held != NO_TILE {
+                    stalled = look_back(parity, held, false, seen);
+                }
+                if stalled == NO_TILE { break; }
+            }
             working = min(stalled, tile);
         }
-        forget({{ word("found_before", 0, N) }});
-        store_tile(tile, found_before);
 
-        if thread == 0u && tile == tiles - 1u {
-            let running = join(found_before, total);
-            carry_out_running(running);
-            if is_last_piece() { store_grand_total(running); }
-        }
-        if !is_alone {
-            // Every ticket has been taken.
-            if thread == 0u && {{ "(drawn & 0x7FFFFFFFu)" if X0 == 1 else "tile" }} == tiles - 1u { store_state(0u, (parity ^ 1u) << 31u); }
-            for (var word = tile * {{ THREADS }}u + thread; word < PLANES * plane_words(); word += tiles * {{ THREADS }}u) {
-                store_state(state_word(parity ^ 1u, 0u, word), 0u);
+        if held != NO_TILE {
+            forget({{ word("found_before", 0, N) }});
+            store_tile(held, found_before);
+            if thread == 0u && held == tiles - 1u {
+                let running = join(found_before, held_total);
+                carry_out_running(running);
+                if is_last_piece() { store_grand_total(running); }
             }
+        }
+        {% if AHEAD %}
+        if tile >= tiles { break; }
+        // A ticket drawn before the stores keeps others waiting for its tile.
+        drawn = draw(is_alone);
+        workgroupBarrier(); // the held tile has been read
+        prepare_tile();
+        held = tile;
+        held_total = total;
+        {% endif %}
+    }
+    if !is_alone {
+        let parity = wg_ticket >> 31u;
+        let threads = min(group_count(), tiles) * {{ THREADS }}u;
+        for (var word = group.x * {{ THREADS }}u + thread; word < PLANES * plane_words(); word += threads) {
+            store_state(state_word(parity ^ 1u, 0u, word), 0u);
         }
     }
 }

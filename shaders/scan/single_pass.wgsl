@@ -4,6 +4,7 @@
 // CPU twin: reference::scan
 {% import "lib/thread.wgsl" as threads %}
 {% set THREADS = option("THREADS", [256]) %}
+{% set LOADS_AHEAD = option("LOADS_AHEAD", [false, true] if option("WORDS", [1, 5]) == 1 else [false]) %}
 {% set WRITES = true %}
 {% include "scan/tile.wgsl" %}
 {% set WORDS = option("WORDS", [1, 5]) %}

@@ -86,6 +86,11 @@ fn load_tile(tile: u32) -> Item {
 {% set INCLUSIVE = option("INCLUSIVE", [false, true]) %}
 {{ rows("output", WORDS) }}
 
+// What `store_tile` needs, apart from the next tile's if that is loaded first.
+{% set wg_held = "wg_held" if LOADS_AHEAD is defined and LOADS_AHEAD else "wg_runs" %}
+var<workgroup> wg_held: array<Item, {{ THREADS * ITEMS }}>;
+{% for k in range(ITEMS) %}var<private> held{{ k }}: array<{{ words(N) }}, {{ RUN }}>; {% endfor %}
+
 // Turns the runs' totals into what comes before each in the tile, or into the results if a run is one row.
 // A barrier must come between this and `store_tile`.
 fn prepare_tile() {
@@ -94,7 +99,8 @@ fn prepare_tile() {
     {% for k in range(ITEMS) %}
     {
         let item = wg_runs[thread * {{ ITEMS }}u + {{ k }}u];
-        wg_runs[thread * {{ ITEMS }}u + {{ k }}u] = {{ "prefix_at(running, item)" if RUN == 1 else "running" }};
+        held{{ k }} = run{{ k }};
+        {{ wg_held }}[thread * {{ ITEMS }}u + {{ k }}u] = {{ "prefix_at(running, item)" if RUN == 1 else "running" }};
         running = join(running, item);
     }
     {% endfor %}
@@ -114,12 +120,12 @@ fn store_tile(tile: u32, before: Item) {
     {% for k in range(ITEMS) %}
     {
         let row = first_row() + run_start(tile, {{ k }}u);
-        let before0 = join(before, wg_runs[thread + {{ k }}u * THREADS]);
+        let before0 = join(before, {{ wg_held }}[thread + {{ k }}u * THREADS]);
         {% if RUN == 1 %}
         if row < end_row() { store_output(row, value_of(before0)); }
         {% else %}
-        {% for j in range(3) %}let before{{ j + 1 }} = join(before{{ j }}, run{{ k }}[{{ j }}]); {% endfor %}
-        store4_output(row, array<{{ words(WORDS) }}, 4>({% for j in range(4) %}value_of(prefix_at(before{{ j }}, run{{ k }}[{{ j }}])), {% endfor %}));
+        {% for j in range(3) %}let before{{ j + 1 }} = join(before{{ j }}, held{{ k }}[{{ j }}]); {% endfor %}
+        store4_output(row, array<{{ words(WORDS) }}, 4>({% for j in range(4) %}value_of(prefix_at(before{{ j }}, held{{ k }}[{{ j }}])), {% endfor %}));
         {% endif %}
     }
     {% endfor %}

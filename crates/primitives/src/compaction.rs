@@ -1,8 +1,14 @@
 //! Packing the flagged rows to the front.
 
-use gpu_core_exec::{Binding, Builder, Contributor, Kernel, Param, Result, Row, Rows, Shader};
+use gpu_core_exec::{Binding, Builder, Contributor, Param, Result, Row, Rows, Shader};
 
-use crate::{List, Scan, look_back::FEW_ROWS, look_back_kernel, spans::Tile};
+use crate::{
+    List,
+    look_back::{loads_ahead, max_groups},
+    look_back_kernel,
+};
+
+const THREADS: u32 = 256;
 
 /// A [`List`] of the flagged rows, in their order. A lazy flag is evaluated inside it, once for each row.
 ///
@@ -111,55 +117,29 @@ pub(crate) fn compact(
 ) -> Result<Param<u32>> {
     let len = graph.common_len([("flags", flags.len()), ("values", values.len())])?.unwrap_or(values.len());
     let required = graph.transient::<u32>("required", 1)?;
-    let (words, is_few) = (values.format().words(), len.capacity() <= FEW_ROWS);
-    let context = graph.context().clone();
-    let preloads = words == 1 && !graph.is_computed(values)? && context.tuning("p", 1) != 0;
-    let tile = |threads: u32, items: u32| Tile {
-        threads: context.tuning("t", threads).min(1 << graph.capabilities().max_threads().ilog2()),
-        items: context.tuning("q", items),
-        run: 4,
+    let (words, is_ahead) = (values.format().words(), loads_ahead(graph, len.capacity()));
+    // Loading values before their flags are known saves a wait, or a second read if the flags come from them.
+    let preloads =
+        words == 1 && !graph.is_computed(values)? && (!is_ahead || graph.overlaps(flags, values)?);
+    let is_roomy = graph.capabilities().limits.max_compute_workgroup_storage_size >= 32 << 10;
+    // Each was the best of several shapes on an H100, at 2^20 or at 2^27 rows.
+    let (quads, round): (u32, u32) = match (is_ahead, preloads) {
+        (true, true) => (6, 2),
+        (true, false) if !graph.is_computed(flags)? => (8, 2),
+        (false, true) if is_roomy => (4, 4),
+        _ => (4, 2),
     };
-    let (single, double) = (if is_few { tile(256, 4) } else { tile(512, 8) }, tile(256, 4));
-    let aligned = [flags.erase(), values];
-    let spans = graph.grid(len, double.rows(), 1 << 14, &aligned)?;
-    // See `bits_row` in the shader.
-    let bit_words =
-        u64::from(len.capacity() / double.rows() + spans.groups() + 1) * u64::from(double.threads);
-
-    let bits_fit = 4 * bit_words <= graph.capabilities().max_binding_bytes();
-    let mut variants = [("single pass", true), ("two passes", bits_fit)];
-    if context.tuning("two", u32::from(!is_few && !graph.overlaps(flags, values)?)) != 0 {
-        variants.reverse();
-    }
-    let operation = format!("compaction of {words} words");
-    let is_single = graph.choose(&operation, len.capacity(), &variants)? == "single pass";
-    let tile = if is_single { single } else { double };
-    let shader = Shader::bundled("select/compact.wgsl");
-    let dispatch = |kernel: Kernel, pass: &str| {
-        (tile.define(kernel).define("PASS", pass))
-            .define("WORDS", words)
-            .define("ROUND", context.tuning("r", 2u32))
-            .define("MOVES", context.tuning("m", 4))
-            .define("PRELOAD", preloads)
-            .bind("flags", flags)
-            .bind("values", values)
-            .bind("output", output)
-            .bind("start", start.clone())
-            .bind("required", required)
-            .dispatch()
-    };
-    if is_single {
-        let grid = graph.grid(len, tile.rows(), context.tuning("g", u32::MAX), &aligned)?;
-        dispatch(look_back_kernel(graph, "scatter", shader, &grid)?, "single")?;
-        return Ok(required.first());
-    }
-    let bits = graph.transient::<u32>("bits", bit_words as u32)?;
-    let totals = graph.transient::<u32>("span totals", spans.groups())?;
-    dispatch(graph.kernel("count", &shader).grid(&spans).bind("bits", bits).bind("spans", totals), "count")?;
-    let starts = graph.add(Scan::sum(totals))?.rows;
-    dispatch(
-        graph.kernel("scatter", shader).grid(&spans).bind("bits", bits).bind("spans", starts),
-        "scatter",
-    )?;
+    let grid = graph.grid(len, 4 * THREADS * quads, max_groups(is_ahead), &[flags.erase(), values])?;
+    let kernel = look_back_kernel(graph, "scatter", Shader::bundled("select/compact.wgsl"), &grid)?;
+    (kernel.define("THREADS", THREADS).define("QUADS", quads).define("ROUND", round))
+        .define("WORDS", words)
+        .define("PRELOAD", preloads)
+        .define("LOADS_AHEAD", is_ahead)
+        .bind("flags", flags)
+        .bind("values", values)
+        .bind("output", output)
+        .bind("start", start)
+        .bind("required", required)
+        .dispatch()?;
     Ok(required.first())
 }

@@ -29,19 +29,33 @@ pub fn wide_look_back_kernel<'a>(
     let (block, group) = match grid.most_tiles() {
         _ if force_fallback => (3, 2),
         // Few tiles all start at once, and want to see each other in one step.
-        ..=512 => (graph.context().tuning("fb", 256), 1),
-        _ => (graph.context().tuning("block", 32), graph.context().tuning("group", 32)),
+        ..=512 => (256u32, 1u32),
+        // A block's last tile waits at once. On an H100, blocks of 32 made a compaction of 2^27 rows 8% slower.
+        _ => (224, 32),
     };
     // A small workgroup shortens the blocks, to no fewer than 32 tiles.
     let entries = grid.most_tiles() + grid.most_tiles().div_ceil(block.min(32));
     let planes = words.saturating_add(1).saturating_mul(2);
     let state_words = entries.max(1).next_multiple_of(32).saturating_mul(planes).saturating_add(HEADER_WORDS);
     let state = graph.workspace::<u32>("look-back state", state_words)?;
-    let [x0, x1, x2] = ["x0", "x1", "x2"].map(|name| graph.context().tuning(name, 0));
     let kernel = graph.kernel(label, shader).grid(grid).bind("state", state);
-    let kernel = kernel.define("X0", x0).define("X1", x1).define("X2", x2);
     Ok(kernel.define("FORCE_FALLBACK", force_fallback).define("BLOCK", block).define("GROUP", group))
 }
 
-/// Up to this many rows, a look-back takes small tiles, so that they fill a large GPU.
-pub(crate) const FEW_ROWS: u32 = 1 << 21;
+/// Up to this many rows, small tiles all start at once on a large GPU.
+const FEW_ROWS: u32 = 1 << 21;
+
+/// Enough workgroups that load ahead to fill a large GPU. Those that start late find nothing left.
+const AHEAD_GROUPS: u32 = 1056;
+
+/// Whether a look-back over `rows` should set `LOADS_AHEAD`.
+pub(crate) fn loads_ahead(graph: &Builder, rows: u32) -> bool {
+    // A software adapter's first workgroup would take every tile, and lavapipe cuts such a long loop short.
+    let few_rows = if graph.capabilities().is_software { u32::MAX } else { FEW_ROWS };
+    rows > graph.context().tuning("look_back.few_rows", few_rows)
+}
+
+/// The most workgroups that a look-back should start.
+pub(crate) fn max_groups(loads_ahead: bool) -> u32 {
+    if loads_ahead { AHEAD_GROUPS } else { u32::MAX }
+}

@@ -4,8 +4,8 @@ use gpu_core_exec::{Builder, Contributor, Param, Result, Row, Rows, Shader};
 
 use crate::{
     Number, Operator, Summable,
-    look_back::FEW_ROWS,
-    spans::{Items, Tile},
+    look_back::{loads_ahead, max_groups},
+    spans::{Items, MAX_RUN_WORDS, Tile},
     wide_look_back_kernel,
 };
 
@@ -138,18 +138,15 @@ fn single_pass(
     total: Rows,
 ) -> Result<()> {
     let words = items.rows.format().words();
-    let thread_words = graph.context().tuning("w", if items.rows.capacity() <= FEW_ROWS { 20 } else { 56 });
-    let tile = Tile::fitting(
-        graph,
-        words,
-        graph.context().tuning("t", if items.rows.capacity() <= FEW_ROWS { 256 } else { 512 }),
-        thread_words,
-    );
-    let grid =
-        graph.grid(items.rows, tile.rows(), graph.context().tuning("g", u32::MAX), &[items.rows, output])?;
+    let is_ahead = words <= MAX_RUN_WORDS && loads_ahead(graph, items.rows.capacity());
+    // Each was the best of several shapes on an H100, at 2^26 or at 2^20 rows.
+    let (thread_words, tiles) = if is_ahead { (44, 2) } else { (20, 1) };
+    let tile = Tile::fitting(graph, words, 256, thread_words, tiles);
+    let grid = graph.grid(items.rows, tile.rows(), max_groups(is_ahead), &[items.rows, output])?;
     let shader = Shader::bundled("scan/single_pass.wgsl");
     let kernel = wide_look_back_kernel(graph, "single pass", shader, &grid, words)?;
     let kernel = tile.define(items.monoid.bind(kernel, items.is_segmented)).define("INCLUSIVE", is_inclusive);
+    let kernel = kernel.define("LOADS_AHEAD", is_ahead);
     kernel.bind("items", items.rows).bind("output", output).bind("total", total).dispatch().map(drop)
 }
 

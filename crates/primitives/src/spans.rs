@@ -12,6 +12,12 @@ const LONE_TILES: u32 = 2;
 /// More spans even out the last wave of workgroups, and this many totals still fit one tile.
 const MAX_SPANS: u32 = 4096;
 
+/// The workgroups that take tiles in turn. On an H100, 264 and 4096 were both 2% slower at 2^27 rows.
+const MAX_INTERLEAVED: u32 = 1056;
+
+/// A thread takes rows of up to this many words four at a time.
+pub(crate) const MAX_RUN_WORDS: u32 = 4;
+
 /// The shape of a tile of `scan/tile.wgsl`.
 #[derive(Clone, Copy)]
 pub(crate) struct Tile {
@@ -23,9 +29,9 @@ pub(crate) struct Tile {
 }
 
 impl Tile {
-    /// For rows of `words`: about `thread_words` a thread, within the workgroup memory that the device has.
-    pub fn fitting(graph: &Builder, words: u32, threads: u32, thread_words: u32) -> Self {
-        let run = graph.context().tuning("run", if words <= 3 { 4 } else { 1 });
+    /// For rows of `words`: about `thread_words` a thread, with room in workgroup memory for `tiles` at once.
+    pub fn fitting(graph: &Builder, words: u32, threads: u32, thread_words: u32, tiles: u32) -> Self {
+        let run = if words <= MAX_RUN_WORDS { 4 } else { 1 };
         let items = thread_words / (run * words);
         let item_bytes = 4 * if words == 3 { 4 } else { words };
         let room = (graph.capabilities().limits.max_compute_workgroup_storage_size - 64) / item_bytes;
@@ -38,10 +44,10 @@ impl Tile {
                 .map_or(threads * 9 / 8, |sizes| threads / sizes.start())
         };
         let mut threads = threads.min(1 << graph.capabilities().max_threads().ilog2());
-        while threads + for_scan(threads) > room {
+        while tiles * threads + for_scan(threads) > room {
             threads /= 2;
         }
-        let items = items.min((room - for_scan(threads)) / threads).max(1);
+        let items = items.min((room - for_scan(threads)) / (tiles * threads)).max(1);
         Self { threads, items: (items - 1) | 1, run }
     }
 
@@ -66,24 +72,17 @@ pub(crate) struct Items<'a> {
 
 impl Items<'_> {
     fn tile(&self, graph: &Builder) -> Tile {
-        // 1024 × 9 was the best of ten shapes for a sum of 2^27 rows on an H100.
-        let (threads, items) = if self.is_unordered {
-            (graph.context().tuning("rt", 512), graph.context().tuning("rw", 24))
-        } else {
-            (256, 28)
-        };
+        // 1024 × 12 was the best of ten shapes for a sum of 2^27 rows on an H100.
+        let (threads, thread_words) = if self.is_unordered { (1024, 12) } else { (256, 28) };
         let words = self.rows.format().words();
-        Tile::fitting(graph, words, threads, items)
+        Tile::fitting(graph, words, threads, thread_words, 1)
     }
 
     fn grid(&self, graph: &Builder, is_alone: bool, output: Option<Rows>) -> Result<Grid> {
         let tile_rows = self.tile(graph).rows();
         let is_alone = is_alone || self.rows.capacity() <= LONE_TILES * tile_rows;
-        let max_groups = if is_alone {
-            1
-        } else {
-            graph.context().tuning("rg", if self.is_unordered { 528 } else { MAX_SPANS })
-        };
+        let most = if self.is_unordered { MAX_INTERLEAVED } else { MAX_SPANS };
+        let max_groups = if is_alone { 1 } else { most };
         graph.grid(self.rows, tile_rows, max_groups, &[self.rows, output.unwrap_or(self.rows)])
     }
 

@@ -23,7 +23,9 @@ fn expand_follows_the_rules() {
 
 #[test]
 fn expand_steps_over_any_number_of_empty_rows() {
-    let gap = |random: u32| std::iter::repeat_n(0, if random % 8 == 0 { random >> 28 } else { 0 } as usize);
+    let gap = |random: u32| {
+        std::iter::repeat_n(0, if random.is_multiple_of(8) { random >> 28 } else { 0 } as usize)
+    };
     let counts: Vec<_> =
         random_u32(1, 9000).into_iter().flat_map(|random| gap(random).chain([random % 5])).collect();
     let mut test = Harness::new(fastest());

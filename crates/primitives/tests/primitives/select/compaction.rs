@@ -1,9 +1,9 @@
 //! Compaction.
 
-use gpu_primitives::{BitMask, Compaction, Error, List, Param};
+use gpu_primitives::{BitMask, Compaction, Context, Error, List, Param};
 use gpu_testkit::{Harness, POISON, Shape, assert_same, devices, fastest, random_u32, rules};
 
-use super::{dry_test, flag, reference, tile_edges};
+use super::{dry_test, flag, plainest, reference, stalling, tile_edges};
 
 fn counters<T>(list: List<T>) -> [Param<u32>; 3] {
     [list.count, list.required, list.overflow]
@@ -35,15 +35,14 @@ fn rows_are_kept_in_order_around_tile_edges_at_any_subgroup_width() {
     }
 }
 
-/// Large inputs take this path by themselves.
+/// On a GPU, large inputs take this path by themselves.
 #[test]
-fn two_passes_follow_counts_and_chunks_and_overflow_at_any_subgroup_width() {
+fn loading_ahead_follows_counts_and_chunks_and_overflows_at_any_subgroup_width() {
     const LEN: u32 = 40_000;
     let values = random_u32(2, LEN);
     let flags: Vec<_> = random_u32(3, LEN).into_iter().map(|random| flag(random, 60)).collect();
     for device in devices().into_iter().filter(|device| ["fastest", "cramped"].contains(&device.name)) {
-        let mut test =
-            Harness::<u32>::with_parameters(&device.with_tuning("compaction of 1 words.variant", 1));
+        let mut test = Harness::<u32>::with_parameters(&device.with_tuning("look_back.few_rows", 0));
         let (input, count) =
             (test.input(&values, &Shape::chunks(&[5, 4100])), test.uniform("rows", |rows| *rows));
         let mask = test.input(&flags, &Shape::chunks(&[4096, 4096, 30_001])).with_count(count);
@@ -51,7 +50,6 @@ fn two_passes_follow_counts_and_chunks_and_overflow_at_any_subgroup_width() {
         let list = test.add(Compaction::new(input, mask).output(output)).unwrap();
         let (rows, required) = (test.export(list.rows).unwrap(), test.export_value(list.required));
         let mut run = test.compile();
-        assert!(run.plan.shaders().iter().any(|(node, _)| node.starts_with("compaction/count")));
         for count in [LEN, 0, 1, 4096, 4101, 12_289, 30_002] {
             let due = reference::compact(&values[..count as usize], &flags);
             assert_same(&run.again(&count).read(rows), &due[..due.len().min(20_000)], (device, count));
@@ -101,6 +99,21 @@ fn frames_in_flight_together_each_have_their_own_count() {
     fastest().queue().submit([encoder.finish()]);
     let want = [[0, 9, 9, 9], [0, 1, 2, 3], [9; 4], [1, 2, 9, 9]];
     assert_eq!(frames.map(|buffer| fastest().read::<u32>(&buffer).unwrap()), want);
+}
+
+#[test]
+fn rows_that_choose_themselves_are_kept_while_the_next_tile_loads() {
+    let values = random_u32(4, 200_003);
+    let want: Vec<_> = values.iter().copied().filter(|value| value % 8 != 0).collect();
+    for device in [stalling(), Context::clone(plainest())] {
+        let mut test = Harness::new(&device.with_tuning("look_back.few_rows", 0));
+        let input = test.input(&values, &Shape::packed());
+        let flags = test.map("fn map(x: u32) -> u32 { return x % 8u; }").bind("x", input).lazy().unwrap();
+        let kept = test.add(Compaction::new(input, flags)).unwrap().rows;
+        let kept = test.export(kept).unwrap();
+        let mut run = test.compile();
+        (0..3).for_each(|turn| assert_same(&run.again(&()).read(kept), &want, turn));
+    }
 }
 
 #[test]

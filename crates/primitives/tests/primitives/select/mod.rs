@@ -7,7 +7,7 @@ mod reduction;
 mod reference;
 mod scan;
 
-use gpu_primitives::Operator;
+use gpu_primitives::{Context, Operator};
 use gpu_testkit::{Device, Harness, devices, fastest, random_u32};
 
 /// A flag that is set for `percent` of random words, and then to any nonzero word.
@@ -59,6 +59,11 @@ fn least(a: f32, b: f32) -> f32 {
 
 fn greatest(a: f32, b: f32) -> f32 {
     -least(-a, -b)
+}
+
+/// The fastest device, with most tiles of a look-back stalled.
+fn stalling() -> Context {
+    fastest().with_tuning("look_back.force_fallback", 1)
 }
 
 /// The device with default WebGPU limits, unless `GPU_TEST_DEVICES` leaves it out.

@@ -8,8 +8,8 @@ use gpu_testkit::{
 };
 
 use super::{
-    NO_CHANGE, affine, awkward_float, compose, composition, dry_test, flag, greatest, least, reference,
-    tile_edges,
+    NO_CHANGE, affine, awkward_float, compose, composition, dry_test, flag, greatest, least, plainest,
+    reference, stalling, tile_edges,
 };
 
 /// The prefixes and the total of the scan that `make` gives.
@@ -78,6 +78,17 @@ fn order_is_kept_around_tile_edges_at_any_subgroup_width() {
         let values: Vec<_> = random.into_iter().map(affine).collect();
         let got = run(device, &values, |_, rows| Scan::new(rows, composition()).inclusive());
         assert_scan(got, reference::scan(&values, &[], true, NO_CHANGE, compose), (device, values.len()));
+    }
+}
+
+/// On a GPU, large inputs take this path by themselves.
+#[test]
+fn order_is_kept_while_the_next_tile_loads() {
+    let values: Vec<_> = random_u32(10, 100_003).into_iter().map(affine).collect();
+    let want = reference::scan(&values, &[], false, NO_CHANGE, compose);
+    for (at, gpu) in [&stalling(), plainest()].into_iter().enumerate() {
+        let gpu = gpu.with_tuning("look_back.few_rows", 0);
+        assert_scan(run(&gpu, &values, |_, rows| Scan::new(rows, composition())), want.clone(), at);
     }
 }
 
