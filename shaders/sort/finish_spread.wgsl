@@ -4,9 +4,9 @@
 //           rows than 2^BIN_BITS; the count of `hard_jobs` zeroed.
 //           A job's rows are in `keys` or already in `sorted_keys`, and are all read before any is written.
 // Sharing:  workgroups append to `hard_jobs` with an atomic. No result depends on their order.
-// Method:   the top bits that differ deal the rows into about as many bins as there are rows. That leaves
-//           each row near its place, so a sorting network on each thread's window, and a merge across each
-//           seam, finish the job. With IS_STABLE they sort tags that end in the row, and otherwise the keys.
+// Method:   each key's position between the least and the greatest deals it into one of about as many bins
+//           as there are rows. That leaves it near its place, so a sorting network on each thread's window,
+//           and a merge across each seam, finish the job. With IS_STABLE they sort tags that end in the row.
 {% import "lib/thread.wgsl" as threads %}
 {% import "lib/digit_rank.wgsl" as digits %}
 {% import "sort/lists.wgsl" as lists %}
@@ -31,9 +31,10 @@
 
 const ITEMS = {{ ITEMS }}u;
 const BIN_BITS = {{ BIN_BITS }}u;
-// A tag is its bin's start, wrapped to 6 bits; the key's low bits; and the row.
+// A tag is its bin's start, wrapped to 6 bits; its position within the bin; and the row.
 const ROW_BITS = BIN_BITS + 1u;
-const TAG_KEY_BITS = 26u - ROW_BITS;
+// The bits of a position that neither the bin nor the tag has room for.
+const LOST_BITS = 7u;
 // With fewer rows in each bin, the bins that a thread meets start within 64 places.
 const CROWD = 32u;
 const MAX_ROUNDS = 4u;
@@ -41,6 +42,8 @@ const MAX_ROUNDS = 4u;
 var<workgroup> wg_words: array<atomic<u32>, THREADS * ITEMS>;
 // The number of rounds that are known not to be enough.
 var<workgroup> wg_rounds: atomic<u32>;
+// The complement of the least key, and the greatest.
+var<workgroup> wg_extent: array<atomic<u32>, 2>;
 
 {% macro each(statements) %}{{ digits.each(ITEMS, statements) }}{% endmacro %}
 {% set row = "(first_own_row() + 32u * #u)" %}
@@ -108,6 +111,21 @@ fn sort_windows(size: u32, origin: u32, round: u32) -> bool {
     return workgroupUniformLoad(&wg_rounds) < round;
 }
 
+// The least `own.x` and the greatest `own.y` of all threads. It begins and ends with a barrier.
+fn extent_of(own: vec2u) -> vec2u {
+    {% if SUBGROUPS %}
+    let extent = subgroupMax(vec2u(~own.x, own.y));
+    if lane == 0u {
+    {% else %}
+    let extent = vec2u(~own.x, own.y);
+    {
+    {% endif %}
+        atomicMax(&wg_extent[0], extent.x);
+        atomicMax(&wg_extent[1], extent.y);
+    }
+    return vec2u(~workgroupUniformLoad(&wg_extent[0]), workgroupUniformLoad(&wg_extent[1]));
+}
+
 // Returns false if it gave up, having written nothing.
 fn sort_job(start: u32, size: u32, is_in_place: bool) -> bool {
     forget(0u);
@@ -115,23 +133,24 @@ fn sort_job(start: u32, size: u32, is_in_place: bool) -> bool {
     {{ digits.declare(ITEMS, "word") }}
     {{ digits.declare(ITEMS, "place") }}
     {{ load("word", "keys") }}
-    var first_key: u32;
-    if is_in_place { first_key = load_sorted_keys(start); } else { first_key = load_keys(start); }
     {{ each("atomicStore(" ~ slot ~ ", 0u);") }}
     if thread == 0u { atomicStore(&wg_rounds, 0u); }
-    start_union();
+    if thread < 2u { atomicStore(&wg_extent[thread], 0u); }
     workgroupBarrier(); // the bins are empty
-    var own_differing = 0u;
-    if has_rows { {{ each("word# = encoded(word#); own_differing |= word# ^ encoded(first_key);") }} }
-    let top = max(bit_length(unite(own_differing)), 1u);
-    {% if IS_STABLE %}if top > BIN_BITS + TAG_KEY_BITS { return false; }{% endif %}
+    {% set key = "(word# & compared())" if IS_STABLE else "word#" %}
+    var own = vec2u(0xFFFFFFFFu, 0u);
+    if has_rows { {{ each("word# = encoded(word#); own = vec2u(min(own.x, " ~ key ~ "), max(own.y, " ~ key ~ "));") }} }
+    let extent = extent_of(own);
 
-    var key_weight = 1u << (32u - top);
-    // Where keys have fewer bits than there are bins, equal keys spread out by their rows.
-    let row_weight = {{ "select(0u, key_weight / size, top < BIN_BITS)" if IS_STABLE else "0u" }};
+    // A row's position is a fraction of 2^32. Where there are fewer keys than bins, equal keys spread out by their rows.
+    var key_weight = 0xFFFFFFFFu / (min(extent.y - extent.x, 0xFFFFFFFEu) + 1u);
+    let row_weight = {{ "select(0u, key_weight / size, extent.y - extent.x < (1u << BIN_BITS))" if IS_STABLE else "0u" }};
+    let first_position = 0u - extent.x * key_weight;
+    {% set position = "(" ~ key ~ " * key_weight + (" ~ row ~ " * row_weight + first_position))" %}
+    {% if IS_STABLE %}if key_weight < (1u << LOST_BITS) { return false; }{% endif %}
     // Rows past the end take spare bins, and so the last places.
-    {% set count_in_bin = "atomicAdd(&wg_words[select((1u << BIN_BITS) + thread % 32u,
-        (word# * key_weight + " ~ row ~ " * row_weight) >> (32u - BIN_BITS), " ~ row ~ " < size)], varying_one())" %}
+    {% set bin = "select((1u << BIN_BITS) + thread % 32u, " ~ position ~ " >> (32u - BIN_BITS), " ~ row ~ " < size)" %}
+    {% set count_in_bin = "atomicAdd(&wg_words[" ~ bin ~ "], varying_one())" %}
     forget(0u);
     if has_rows { {{ each(count_in_bin ~ ";") }} }
     workgroupBarrier(); // the bins are counted
@@ -153,8 +172,8 @@ fn sort_job(start: u32, size: u32, is_in_place: bool) -> bool {
     forget(0u);
     if has_rows {
         {% if IS_STABLE %}
-        let key_mask = compared() & ((1u << TAG_KEY_BITS) - 1u);
-        {{ each("atomicStore(&wg_words[place# & 0xFFFFu], (place# & 0xFC000000u) + ((word# & key_mask) << ROW_BITS) + " ~ row ~ ");") }}
+        key_weight = hidden(key_weight);
+        {{ each("atomicStore(&wg_words[place# & 0xFFFFu], (place# & 0xFC000000u) + (((" ~ position ~ " << BIN_BITS) >> 6u) & (0x4000000u - (1u << ROW_BITS))) + " ~ row ~ ");") }}
         {% else %}
         {{ each("atomicStore(&wg_words[place#], select(0xFFFFFFFFu, word#, " ~ row ~ " < size));") }}
         {% endif %}

@@ -29,7 +29,8 @@
 {{ param("next_bits", "u32") }}
 {{ param("moves_to_scratch", "u32") }}
 {{ param("reads_output", "u32") }}
-{{ lists.segment_reader(option("IS_WHOLE", [KEY_WORDS == 1])) }}
+{% set IS_WHOLE = option("IS_WHOLE", [KEY_WORDS == 1]) %}
+{{ lists.segment_reader(IS_WHOLE) }}
 {{ lists.segment_writer() }}
 {{ lists.job_writer("jobs") }}
 {{ workgroup_scan("scan_threads", THREADS) }}
@@ -59,20 +60,54 @@ fn digit_totals(chunk: Chunk, index: u32) -> vec2u {
     return totals;
 }
 
-// A bucket too large for one workgroup becomes a segment. Smaller ones join in aligned groups of 2^k digits.
+{% if option("JOINS_ANY", [KEY_WORDS == 1]) %}
+// If a job starts with this thread's digit, the digit after its last, and otherwise 0. Each job takes
+// all the buckets that fit. It has barriers.
+fn job_end(shift: u32) -> u32 {
+    // The tags of sort/finish_spread.wgsl cover a range of 2^25, which later levels never pass.
+    let limit = {{ "min(thread + (1u << (25u - min(shift, 25u))), RADIX)" if IS_WHOLE and IS_STABLE else "RADIX" }};
+    var end = min(thread + 1u, RADIX);
+    for (var step = RADIX / 2u; step > 0u; step /= 2u) {
+        if end + step <= limit { end += select(0u, step, wg_offsets[end + step] - wg_offsets[thread] <= joined_rows()); }
+    }
+    // A word has where a chain of jobs from that digit gets to, and the next whether the chain from 0 comes by.
+    var reached = end;
+    if thread < RADIX { atomicStore(&wg_words[2u * thread + 1u], u32(thread == 0u)); }
+    for (var bit = 0u; bit < RADIX_BITS; bit++) {
+        if thread < RADIX { atomicStore(&wg_words[2u * thread], reached); }
+        workgroupBarrier(); // each chain is twice as long
+        if reached < RADIX {
+            atomicOr(&wg_words[2u * reached + 1u], atomicLoad(&wg_words[2u * thread + 1u]));
+            reached = atomicLoad(&wg_words[2u * reached]);
+        }
+        workgroupBarrier(); // and has been read
+    }
+    return end * atomicLoad(&wg_words[2u * (thread % RADIX) + 1u]);
+}
+{% else %}
+// If a job starts with this thread's digit, the digit after its last, and otherwise 0. Buckets join in
+// aligned groups of 2^k, so that their keys share their top bits.
+fn job_end(shift: u32) -> u32 {
+    let own = thread % RADIX;
+    var digits = 1u;
+    {% for k in range(1, RADIX_BITS + 1) %}
+    if wg_offsets[(own | {{ 2 ** k - 1 }}u) + 1u] - wg_offsets[own & ~{{ 2 ** k - 1 }}u] <= joined_rows() { digits = {{ 2 ** k }}u; }
+    {% endfor %}
+    return select(0u, own + digits, own % digits == 0u);
+}
+{% endif %}
+
+// A bucket too large for one workgroup becomes a segment, and the others jobs.
 fn list_buckets(chunk: Chunk, bucket_start: u32, bucket_size: u32) {
     if thread < RADIX { wg_offsets[thread] = bucket_start; }
     if thread == RADIX - 1u { wg_offsets[RADIX] = bucket_start + bucket_size; }
     let bits_left = bit_length(bits_below(differing_in(chunk.siblings), chunk.shift));
+    let end = job_end(chunk.shift);
     if thread < RADIX && (bits_left > 0u || moves_to_scratch() != 0u) {
-        var digits = 1u;
-        {% for k in range(1, RADIX_BITS + 1) %}
-        if wg_offsets[(thread | {{ 2 ** k - 1 }}u) + 1u] - wg_offsets[thread & ~{{ 2 ** k - 1 }}u] <= joined_rows() { digits = {{ 2 ** k }}u; }
-        {% endfor %}
         if bucket_size > job_capacity() {
             push_segment(bucket_start, bucket_size, select(max(bits_left, next_bits()) - next_bits(), ALL_EQUAL, bits_left == 0u));
-        } else if thread % digits == 0u && wg_offsets[thread + digits] > bucket_start {
-            push_jobs(bucket_start, (wg_offsets[thread + digits] - bucket_start) | (moves_to_scratch() << 31u));
+        } else if wg_offsets[end] > bucket_start {
+            push_jobs(bucket_start, (wg_offsets[end] - bucket_start) | (moves_to_scratch() << 31u));
         }
     }
     workgroupBarrier(); // the starts have been read

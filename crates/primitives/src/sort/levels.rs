@@ -46,11 +46,13 @@ impl Passes {
     }
 
     /// Jobs are leaves of the binary trees of the digits, whose inner nodes are too large to be jobs.
-    /// The last level leaves none.
+    /// The last level leaves none. Joining any buckets that fit makes no more, but for a few in the first level.
     fn max_jobs(&self, roots: u32) -> u32 {
         let depth = self.digit_bits.iter().rev().skip(1).sum();
         let widths = (0..depth).map(|bit| roots.saturating_mul(2u32.saturating_pow(bit)));
-        widths.map(|width| width.min(self.capacity / self.joined_rows())).fold(roots, u32::saturating_add)
+        widths
+            .map(|width| width.min(self.capacity / self.joined_rows()))
+            .fold(roots + (1 << self.digit_bits[0]), u32::saturating_add)
     }
 
     fn max_chunks(&self) -> u32 {
@@ -200,6 +202,7 @@ impl Passes {
         .define("HAS_VALUES", from.values.is_some())
         .define("IS_STABLE", self.is_stable)
         .define("AHEAD", self.shape.loads_ahead)
+        .define("JOINS_ANY", self.tries_spread)
         .define("IS_SCANNED", is_scanned)
         .bind("values", from.values)
         .bind("moved_keys", to.keys)

@@ -51,7 +51,7 @@ pub(super) struct Passes {
 }
 
 impl Passes {
-    pub fn new(graph: &Builder, comparison: Comparison, input: Columns) -> Result<Self> {
+    pub fn new(graph: &Builder, comparison: Comparison, input: Columns, is_whole: bool) -> Result<Self> {
         let capacity = input.keys.capacity();
         let (needed, limit) =
             (u64::from(capacity) * 4 * u64::from(comparison.words), graph.capabilities().max_binding_bytes());
@@ -59,7 +59,7 @@ impl Passes {
         graph.check_limit("keys", needed, limit, "bytes in one binding", advice)?;
         let is_stable = input.values.is_some() || !comparison.sees_all_bits();
         let shape = Shape::new(graph, comparison.words, is_stable, capacity);
-        let tries_spread = comparison.words == 1 && capacity >= MIN_SPREAD_ROWS;
+        let tries_spread = is_whole && comparison.words == 1 && capacity >= MIN_SPREAD_ROWS;
         let digit_bits = shape.digit_bits(comparison.bits, capacity, tries_spread);
         Ok(Self { comparison, shape, capacity, is_stable, tries_spread, digit_bits })
     }

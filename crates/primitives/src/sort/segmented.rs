@@ -229,7 +229,7 @@ fn sort_ranges<K: SortKey>(
     ends: Rows<u32>,
 ) -> Result<()> {
     let (comparison, capacity) = (order.link::<K>(graph)?, input.keys.capacity());
-    let passes = Passes::new(graph, comparison, input)?;
+    let passes = Passes::new(graph, comparison, input, false)?;
     input.keys = graph.settle(input.keys)?;
     let (small, large) = (passes.shape.small, passes.shape.finish);
     // A listed job has more than 16 rows, or more than a small one.

@@ -170,7 +170,7 @@ impl<K: SortKey, V: Row> Contributor for Sort<K, V> {
 
         let comparison = self.order.link::<K>(graph)?;
         let input = Columns { keys: keys.erase(), values: values.map(Rows::erase) };
-        let passes = Passes::new(graph, comparison, input)?;
+        let passes = Passes::new(graph, comparison, input, true)?;
         let output = Columns { keys: sorted_keys.erase(), values: values.map(|_| sorted_values.erase()) };
         let fitting = [passes.shape.small, passes.shape.finish]
             .into_iter()
