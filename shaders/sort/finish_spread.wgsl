@@ -114,7 +114,8 @@ fn sort_windows(size: u32, origin: u32, round: u32) -> bool {
 // The least `own.x` and the greatest `own.y` of all threads. It begins and ends with a barrier.
 fn extent_of(own: vec2u) -> vec2u {
     {% if SUBGROUPS %}
-    let extent = subgroupMax(vec2u(~own.x, own.y));
+    var extent = vec2u(~own.x, own.y);
+    {% for bit in range(7) if 2 ** bit < SUBGROUP_MAX %}extent = max(extent, subgroupShuffle(extent, partner({{ bit }}u))); {% endfor %}
     if lane == 0u {
     {% else %}
     let extent = vec2u(~own.x, own.y);
