@@ -37,6 +37,8 @@ pub fn perform(options: &Options) -> Result<()> {
     for package in ["naga", "minijinja"] {
         build.args(["--config", &format!("profile.dev.package.{package}.opt-level=0")]);
     }
+    // wasm-bindgen reads a section that stripping removes.
+    build.args(["--config", "profile.release.package.gpu-web.strip=false"]);
     linted(&mut build, &cross::program("clippy-driver")?)?;
 
     let wasm = cross::target_dir()?.join(WASM).join(if options.release { "release" } else { "debug" });

@@ -5,7 +5,10 @@ const element = (id) => document.getElementById(id);
 const show = (id, text) => (element(id).textContent = text);
 const canvas = document.querySelector("canvas");
 
-const fail = (error) => element("errors").append(`${error?.message ?? error}\n`);
+function fail(error) {
+  element("errors").append(`${error?.message ?? error}\n`);
+  show("summary", "There was an error.");
+}
 addEventListener("error", (event) => fail(event.error ?? event));
 addEventListener("unhandledrejection", (event) => fail(event.reason));
 
