@@ -111,11 +111,12 @@ fn {{ name }}(value: {{ T }}) -> {{ name }}_Result {
 
 fn {{ name }}_total(value: {{ T }}) -> {{ T }} {
     {% if SUBGROUPS and not combine and threads <= SUBGROUP_MIN * SUBGROUP_MIN %}
-    let part = subgroupAdd(value);
-    if lane == 0u { wg_{{ name }}[subgroup] = part; }
+    // Not `subgroupAdd`: NVIDIA's driver 580 can guard it with the wrong predicate, and skip it.
+    let part = {{ name }}_subgroup(value);
+    if lane == subgroup_width - 1u { wg_{{ name }}[subgroup] = part; }
     workgroupBarrier(); // every subgroup's total is stored
     let subgroups = {{ threads }}u / subgroup_width;
-    let total = subgroupAdd(select({{ T }}(), wg_{{ name }}[lane % subgroups], lane < subgroups));
+    let total = subgroupShuffle({{ name }}_of_subgroups(wg_{{ name }}[lane % subgroups]), subgroups - 1u);
     workgroupBarrier(); // the totals have been read
     return total;
     {% else %}
