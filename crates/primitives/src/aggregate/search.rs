@@ -192,9 +192,14 @@ impl<T: Number> Operands<T> {
         let capacity = (self.queries.capacity() / TASK_QUERIES * 2 + 2).saturating_add(segments.capacity());
         let counts = graph.cast(counts)?;
         let tasks = graph.add(Expand::new(counts, capacity.min(MAX_ROWS)))?.entries;
+        // One binding for both, since with counted operands the kernel has no other left.
+        let both =
+            graph.zip(&[limits.row(), tasks.overflow.row().erase()]).and_then(|both| graph.store(both))?;
+        let (limits, lost) =
+            (graph.field::<[u32; 3], _>(both, 0)?.first(), graph.field::<u32, _>(both, 12)?.first());
         let kernel =
             graph.kernel("search", shader("search")).over(tasks.rows).define("TASK_QUERIES", TASK_QUERIES);
         let kernel = kernel.bind("segments", segments).bind("limits", limits);
-        self.dispatch(kernel.bind("tasks", tasks.rows).bind("lost_tasks", tasks.overflow))
+        self.dispatch(kernel.bind("tasks", tasks.rows).bind("lost_tasks", lost))
     }
 }

@@ -107,7 +107,8 @@ fn aggregates_fit_default_limits() {
             let search = GallopingSearch::<f32>::new(o.table(), o.column()).order(o.table());
             search.output(o.whole()).accumulate_errors(o.fixed(1))
         };
-        own.add(search).map(drop)
+        own.add(search);
+        own.add(|o| search(o).segments(o.fixed(100).with_count(o.value()), o.len)).map(drop)
     });
 }
 
