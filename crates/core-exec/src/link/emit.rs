@@ -2,7 +2,8 @@
 
 use super::linkage::{Length, Link, Linkage, Module, Term, TermId, TermKind, Word};
 use crate::wgsl::{
-    Accessor, Entry, Port, PortKind, add_prefix, called_names, split_directives, word, words_type,
+    Accessor, Entry, Port, PortKind, add_prefix, called_names, split_directives, without_array_aliases, word,
+    words_type,
 };
 
 /// Goes before a name of the main shader that would hide a built-in function from the code linked to it.
@@ -57,7 +58,7 @@ impl Linkage {
             text += &self.quad_functions(id, term);
         }
         let (main, called) = (format!("{main}\n{}", self.accessors(&self.main)), called_names(&text));
-        directives + &add_prefix(&main, OWN, |name| called.contains(name)) + &text
+        without_array_aliases(directives + &add_prefix(&main, OWN, |name| called.contains(name)) + &text)
     }
 
     fn get(&self, id: TermId, term: &Term) -> String {

@@ -9,7 +9,7 @@ mod template;
 mod value_type;
 
 pub use check::{CheckedVariant, check_variants, for_browser};
-pub(crate) use namespace::{add_prefix, called_names, split_directives};
+pub(crate) use namespace::{add_prefix, called_names, split_directives, without_array_aliases};
 pub(crate) use port::{Accessor, Plain, Port, PortKind};
 pub(crate) use reflect::{Entry, Interface};
 pub use shader::{Define, Shader};

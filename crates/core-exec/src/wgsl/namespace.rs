@@ -41,6 +41,38 @@ pub(crate) fn called_names(text: &str) -> FxHashSet<&str> {
     tokens.windows(3).filter(|near| near[0] != "@" && near[2] == "(").map(|near| near[1]).collect()
 }
 
+/// Spells out each alias of an array. naga makes a SPIR-V type of its own for such an alias, so a module
+/// that passes it where the same array is spelt out is invalid.
+pub(crate) fn without_array_aliases(mut text: String) -> String {
+    loop {
+        let tokens: Vec<_> = tokens(&text).collect();
+        let token = |position: usize| tokens.get(position).map_or("", |(_, token)| *token);
+        let uses = |name| {
+            (1..tokens.len()).filter(move |&at| token(at) == name && !matches!(token(at - 1), "." | "@"))
+        };
+        // A member or a local with the alias's name is no use of it.
+        let is_hidden = |name| {
+            uses(name).any(|at| {
+                token(at - 1) != "alias"
+                    && (token(at + 1) == ":" || matches!(token(at - 1), "let" | "var" | "const"))
+            })
+        };
+        let is_start =
+            |&at: &usize| token(at) == "alias" && token(at + 3) == "array" && !is_hidden(token(at + 1));
+        let Some(start) = (0..tokens.len()).find(is_start) else { return text };
+        let Some(end) = (start..tokens.len()).find(|&at| token(at) == ";") else { return text };
+        let (name, array) = (token(start + 1), &text[tokens[start + 3].0..tokens[end].0]);
+        let mut spelt_out = text.clone();
+        for at in uses(name).rev() {
+            match at == start + 1 {
+                true => spelt_out.replace_range(tokens[start].0..=tokens[end].0, ""),
+                false => spelt_out.replace_range(tokens[at].0..tokens[at].0 + name.len(), array),
+            }
+        }
+        text = spelt_out;
+    }
+}
+
 /// Puts `prefix` before each module-scope name of `text` that `is_chosen`, wherever it is declared or used.
 pub(crate) fn add_prefix(text: &str, prefix: &str, is_chosen: impl Fn(&str) -> bool) -> String {
     let tokens: Vec<_> = tokens(text).collect();
@@ -94,5 +126,15 @@ mod tests {
             ("// a;\nenable f16;", " const a = 1;")
         );
         assert_eq!(split_directives("const a = 1;"), ("", "const a = 1;"));
+    }
+
+    #[test]
+    fn aliases_of_arrays_are_spelt_out_unless_their_names_are_hidden() {
+        let text =
+            "fn f(a: Rows) -> Row { return a[b.Row]; }alias Rows = array<Row, 2>;alias Row = array<u32, 5>;";
+        let spelt_out = "fn f(a: array<array<u32, 5>, 2>) -> array<u32, 5> { return a[b.Row]; }";
+        assert_eq!(without_array_aliases(text.into()), spelt_out);
+        let kept = "alias Word = u32; alias Row = array<Word, 5>; fn f() { let Row = 1; }";
+        assert_eq!(without_array_aliases(kept.into()), kept);
     }
 }
