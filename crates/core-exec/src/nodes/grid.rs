@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use crate::{Builder, Len, Result, Rows, operand::Argument};
 
 /// With a count, workgroups past it start only to leave. This many fill a large GPU, and leave in about 2 µs.
+/// On an H200, 512 saved at most 1.5 µs at 1% of 2^24 rows, and made a map of all of them 12% slower.
 const MAX_COUNTED_GROUPS: u32 = 2048;
 
 /// Slices of one kernel may each depend on all those of another, so their number is bounded.
