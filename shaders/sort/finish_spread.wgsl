@@ -42,8 +42,8 @@ const MAX_ROUNDS = 4u;
 var<workgroup> wg_words: array<atomic<u32>, THREADS * ITEMS>;
 // The number of rounds that are known not to be enough.
 var<workgroup> wg_rounds: atomic<u32>;
-// The complement of the least key, and the greatest.
-var<workgroup> wg_extent: array<atomic<u32>, 2>;
+// For each call of `extent_of`, the complement of the least value, and the greatest.
+var<workgroup> wg_extent: array<atomic<u32>, 4>;
 
 {% macro each(statements) %}{{ digits.each(ITEMS, statements) }}{% endmacro %}
 {% set row = "(first_own_row() + 32u * #u)" %}
@@ -112,7 +112,7 @@ fn sort_windows(size: u32, origin: u32, round: u32) -> bool {
 }
 
 // The least `own.x` and the greatest `own.y` of all threads. It begins and ends with a barrier.
-fn extent_of(own: vec2u) -> vec2u {
+fn extent_of(own: vec2u, at: u32) -> vec2u {
     {% if SUBGROUPS %}
     var extent = vec2u(~own.x, own.y);
     {% for bit in range(7) if 2 ** bit < SUBGROUP_MAX %}extent = max(extent, subgroupShuffle(extent, partner({{ bit }}u))); {% endfor %}
@@ -121,10 +121,10 @@ fn extent_of(own: vec2u) -> vec2u {
     let extent = vec2u(~own.x, own.y);
     {
     {% endif %}
-        atomicMax(&wg_extent[0], extent.x);
-        atomicMax(&wg_extent[1], extent.y);
+        atomicMax(&wg_extent[at], extent.x);
+        atomicMax(&wg_extent[at + 1u], extent.y);
     }
-    return vec2u(~workgroupUniformLoad(&wg_extent[0]), workgroupUniformLoad(&wg_extent[1]));
+    return vec2u(~workgroupUniformLoad(&wg_extent[at]), workgroupUniformLoad(&wg_extent[at + 1u]));
 }
 
 // Returns false if it gave up, having written nothing.
@@ -136,19 +136,42 @@ fn sort_job(start: u32, size: u32, is_in_place: bool) -> bool {
     {{ load("word", "keys") }}
     {{ each("atomicStore(" ~ slot ~ ", 0u);") }}
     if thread == 0u { atomicStore(&wg_rounds, 0u); }
-    if thread < 2u { atomicStore(&wg_extent[thread], 0u); }
+    if thread < 4u { atomicStore(&wg_extent[thread], 0u); }
     workgroupBarrier(); // the bins are empty
     {% set key = "(word# & compared())" if IS_STABLE else "word#" %}
     var own = vec2u(0xFFFFFFFFu, 0u);
     if has_rows { {{ each("word# = encoded(word#); own = vec2u(min(own.x, " ~ key ~ "), max(own.y, " ~ key ~ "));") }} }
-    let extent = extent_of(own);
+    let extent = extent_of(own, 0u);
 
-    // A row's position is a fraction of 2^32. Where there are fewer keys than bins, equal keys spread out by their rows.
-    var key_weight = 0xFFFFFFFFu / (min(extent.y - extent.x, 0xFFFFFFFEu) + 1u);
-    let row_weight = {{ "select(0u, key_weight / size, extent.y - extent.x < (1u << BIN_BITS))" if IS_STABLE else "0u" }};
-    let first_position = 0u - extent.x * key_weight;
+    // A row's position is a fraction of 2^32, linear in its key and its row.
+    let key_range = min(extent.y - extent.x, 0xFFFFFFFEu) + 1u;
+    var key_weight = 0xFFFFFFFFu / key_range;
+    var row_weight = 0u;
+    var first_position = 0u;
+    {% if IS_STABLE %}
+    if key_weight < (1u << LOST_BITS) { return false; }
+    // With few keys, equal ones spread out by their rows. In a job of many buckets those lie near
+    // `slope` times the key, so what counts is the distance from there.
+    if key_range < (1u << BIN_BITS) / 2u {
+        var slope = size / key_range;
+        own = vec2u(0xFFFFFFFFu, 0u);
+        forget(0u);
+        if has_rows { {{ each("
+            let distance = size + min(" ~ row ~ ", size - 1u) - (" ~ key ~ " - extent.x) * slope;
+            own = vec2u(min(own.x, distance), max(own.y, distance));
+        ") }} }
+        var distances = extent_of(own, 2u);
+        if distances.y - distances.x >= size {
+            slope = 0u;
+            distances = vec2u(size, 2u * size - 1u);
+        }
+        row_weight = key_weight / (distances.y - distances.x + 1u);
+        key_weight -= slope * row_weight;
+        first_position = (size - distances.x) * row_weight;
+    }
+    {% endif %}
+    first_position -= extent.x * key_weight;
     {% set position = "(" ~ key ~ " * key_weight + (" ~ row ~ " * row_weight + first_position))" %}
-    {% if IS_STABLE %}if key_weight < (1u << LOST_BITS) { return false; }{% endif %}
     // Rows past the end take spare bins, and so the last places.
     {% set bin = "select((1u << BIN_BITS) + thread % 32u, " ~ position ~ " >> (32u - BIN_BITS), " ~ row ~ " < size)" %}
     {% set count_in_bin = "atomicAdd(&wg_words[" ~ bin ~ "], varying_one())" %}

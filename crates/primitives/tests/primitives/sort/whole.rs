@@ -63,6 +63,9 @@ fn the_kernels_for_millions_of_rows_sort_keys_and_pairs() {
         let words = || random_u32(3, len).into_iter();
         // Bins of one row, of enough for several rounds of merging, and too crowded for that.
         let spread = [0, 0x3C, 0x7C, 0x1FC].map(|gap| words().map(|key| key >> 15 & !gap).collect());
+        // Buckets that join into jobs of a few hundred keys, each many times.
+        let repeated =
+            words().zip(0..).map(|(key, row)| if row == 0 { 1 << 15 } else { key % (len / 30) }).collect();
         // No sample finds the one key with a top bit.
         let outlier = words().zip(0..).map(|(key, row)| key >> 12 | u32::from(row == 1) << 31).collect();
         assert_sorts(
@@ -70,7 +73,7 @@ fn the_kernels_for_millions_of_rows_sort_keys_and_pairs() {
             4_500_001,
             |sort| sort,
             with_values,
-            every_kind(len).chain(spread).chain([outlier]),
+            every_kind(len).chain(spread).chain([repeated, outlier]),
             ascending,
         );
     }
