@@ -4,7 +4,7 @@ use gpu_primitives::{
     Binding, Builder, Kernel, Len, MAX_ROWS, Map, Param, Result, Row, Rows, Shader, Sort, look_back_kernel,
 };
 
-/// Up to this many rows, [`append`] takes small tiles, so that they fill a large GPU.
+/// Up to this many rows, [`append_kernel`] takes small tiles, so that they fill a large GPU.
 const FEW_APPENDED_ROWS: u32 = 1 << 18;
 
 /// Starts a map of the function `entry` of a bundled file.
@@ -77,27 +77,18 @@ pub(crate) fn mark(
     kernel.bind("ids", ids).bind("flags", flags).bind("mask", mask.without_count()).dispatch().map(drop)
 }
 
-/// Runs a bundled file that includes `visibility/append.wgsl`, and returns the rows that `list` is due by then.
-///
-/// `bind` gives the kernel its `start` and its own operands, of which `aligned` go row by row.
-pub(crate) fn append<T>(
-    graph: &mut Builder,
+/// Starts a bundled file that includes `visibility/append.wgsl`. Its operands that go row by row are `aligned`.
+pub(crate) fn append_kernel<'a>(
+    graph: &'a mut Builder,
     file: &str,
     len: Len,
     aligned: &[Rows],
-    list: Rows<T>,
-    bind: impl FnOnce(Kernel) -> Kernel,
-) -> Result<Param<u32>> {
+) -> Result<Kernel<'a>> {
     let is_few = len.capacity() <= graph.context().tuning("append.few_rows", FEW_APPENDED_ROWS);
     let count_words = if is_few { 1 } else { 4 };
-    let (grid, required) =
-        (graph.grid(len, 256 * 3 * count_words, u32::MAX, aligned)?, graph.transient("required", 1)?);
+    let grid = graph.grid(len, 256 * 3 * count_words, u32::MAX, aligned)?;
     let kernel = look_back_kernel(graph, "append", Shader::bundled(&format!("{file}.wgsl")), &grid)?;
-    (bind(kernel).define("COUNT_WORDS", count_words))
-        .bind("output", list)
-        .bind("required", required)
-        .dispatch()?;
-    Ok(required.first())
+    Ok(kernel.define("COUNT_WORDS", count_words))
 }
 
 /// Stores a map that searches.

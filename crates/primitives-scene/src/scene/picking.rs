@@ -7,7 +7,7 @@ use gpu_primitives::{
     wgpu::{self, TextureFormat},
 };
 
-use crate::steps::{append, function, mark, row_count};
+use crate::steps::{append_kernel, function, mark, row_count};
 
 /// What a fragment shader writes at location 1, as a `vec2i`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
@@ -228,14 +228,15 @@ impl RegionPick {
         let clip = function::<[u32; 4]>(graph, "scene/region", "clipped").bind("rectangle", self.rectangle);
         let clipped = clip.bind("size", size).over(1).lazy()?.first();
         let area = function(graph, "scene/region", "area").bind("rectangle", clipped).over(1).lazy()?.first();
-        let picks = graph.transient("picks", capacity)?;
-        let required =
-            append(graph, "scene/region_pixels", Len::counted(area, pixels), &[], picks, |kernel| {
-                (kernel.define("SKIPS_REPEATS", self.is_distinct).bind("start", 0u32))
-                    .bind("indices", self.target.indices)
-                    .bind("rectangle", clipped)
-            })?;
-        List::new(graph, picks, required, None)
+        let (picks, required) = (graph.transient("picks", capacity)?, graph.transient("required", 1)?);
+        let kernel = append_kernel(graph, "scene/region_pixels", Len::counted(area, pixels), &[])?;
+        (kernel.define("SKIPS_REPEATS", self.is_distinct).bind("indices", self.target.indices))
+            .bind("rectangle", clipped)
+            .bind("start", 0u32)
+            .bind("output", picks)
+            .bind("required", required)
+            .dispatch()?;
+        List::new(graph, picks, required.first(), None)
     }
 }
 

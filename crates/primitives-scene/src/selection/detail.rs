@@ -5,7 +5,7 @@ use gpu_primitives::{Builder, Contributor, List, Param, Result, Rows};
 
 use crate::{
     Frustum,
-    steps::{Room, append, fixed_len, given, room_methods},
+    steps::{Room, append_kernel, fixed_len, given, room_methods},
 };
 
 /// A node of a [`VirtualGeometrySelection`]. For separate columns, [`Builder::zip`] and [`Builder::cast`] them.
@@ -108,25 +108,32 @@ impl Contributor for VirtualGeometrySelection {
         graph.check_disjoint(&[self.nodes.erase(), self.view.row().erase()], &given([self.room.given()]))?;
 
         // Levels take turns with two sets of marks, so that the set being read is bound read-only.
+        // Each set ends in the list's length so far, which saves two bindings.
         let tiers = std::iter::successors(Some(len), |&bits| (bits >= 32).then_some(bits / 32));
         let words = 2 * tiers.map(|bits| bits / 32 + 1).sum::<u32>();
-        let mut marks = [graph.transient::<u32>("even marks", words)?, graph.transient("odd marks", words)?];
-        let both = graph.zip(&marks.map(Rows::erase)).and_then(|both| graph.cast(both))?;
+        let mut sets =
+            [graph.transient::<u32>("even marks", words + 1)?, graph.transient("odd marks", words + 1)?];
+        let both = graph.zip(&sets.map(Rows::erase)).and_then(|both| graph.cast(both))?;
         graph.fill(both, [0u32; 2])?;
-        let (list, mut required) = (self.room.rows(graph)?, graph.literal(0));
+        let (list, mut required) = (self.room.rows(graph)?, graph.slice(sets[0], words..)?);
         for (level, ends) in offsets.windows(2).enumerate() {
             let levels =
                 graph.literal([ends[0], ends[1], offsets.get(level + 2).copied().unwrap_or(len), len]);
             let nodes = graph.slice(self.nodes, ends[0]..ends[1])?;
-            required = append(graph, "visibility/detail", nodes.len(), &[nodes.erase()], list, |kernel| {
-                (kernel.define("IS_LAST_LEVEL", ends[1] == len).bind("start", required).bind("nodes", nodes))
-                    .bind("marks", marks[0])
-                    .bind("next_marks", marks[1])
-                    .bind("view", self.view)
-                    .bind("levels", levels)
-            })?;
-            marks.reverse();
+            let (marks, next_marks) = (graph.slice(sets[0], ..words)?, graph.slice(sets[1], ..words)?);
+            let start = std::mem::replace(&mut required, graph.slice(sets[1], words..)?).first();
+            let kernel = append_kernel(graph, "visibility/detail", nodes.len(), &[nodes.erase()])?;
+            (kernel.define("IS_LAST_LEVEL", ends[1] == len).bind("nodes", nodes))
+                .bind("marks", marks)
+                .bind("next_marks", next_marks)
+                .bind("view", self.view)
+                .bind("levels", levels)
+                .bind("start", start)
+                .bind("output", list)
+                .bind("required", required)
+                .dispatch()?;
+            sets.reverse();
         }
-        List::new(graph, list, required, None)
+        List::new(graph, list, required.first(), None)
     }
 }
