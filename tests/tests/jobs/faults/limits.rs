@@ -56,9 +56,14 @@ impl Operands {
 
 #[track_caller]
 fn fits(declare: fn(&mut Operands) -> Option<()>) {
-    let (gpu, mut refusals) = (gpu_testkit::noop(&Capabilities::baseline()), Vec::new());
-    for len in [1 << 10, 1 << 14, 1 << 17, 1 << 20, 1 << 21, 1 << 23] {
-        let mut graph = Graph::<()>::new(&gpu, "limits");
+    let (mut capabilities, mut refusals) = (Capabilities::baseline(), Vec::new());
+    let whole = gpu_testkit::noop(&capabilities);
+    // Work that is cut into pieces also binds what one passes to the next.
+    capabilities.limits.max_storage_buffer_binding_size = 4 << 20;
+    let cut = gpu_testkit::noop(&capabilities);
+    let lens = [1 << 10, 1 << 14, 1 << 17, 1 << 20, 1 << 21, 1 << 23];
+    for (gpu, len) in lens.map(|len| (&whole, len)).into_iter().chain([(&cut, 1 << 21)]) {
+        let mut graph = Graph::<()>::new(gpu, "limits");
         let count = graph.input("count", 1).unwrap().first();
         let mut own = Operands { graph, len, count, refusals };
         declare(&mut own);
