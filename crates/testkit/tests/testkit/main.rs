@@ -96,7 +96,6 @@ fn an_output_over_an_input_must_be_refused_or_right() {
 }
 
 #[test]
-#[should_panic(expected = "is outside every output")]
 fn a_write_that_only_garbage_sends_astray_fails() {
     const MARK: &str = r#"
         {{ rows("ids", "u32") }}
@@ -107,16 +106,23 @@ fn a_write_that_only_garbage_sends_astray_fails() {
         }
         {% include "lib/each_row.wgsl" %}
     "#;
-    Rules::new().most_rows(9).check(|trial| {
-        let ((ids, host_ids), bystander) = (trial.column(|_| 0u32), trial.resident(0u32).row());
-        let marks = trial.output::<u32>(4);
-        trial
-            .kernel("mark", MARK)
-            .bind("ids", ids)
-            .bind("marks", marks)
-            .bind("bystander", bystander)
-            .dispatch()?;
-        trial.expect_in(marks, host_ids.first().map(|_| 1).into_iter().collect());
-        Ok(())
-    });
+    let check = || {
+        Rules::new().most_rows(9).check(|trial| {
+            let ((ids, host_ids), bystander) = (trial.column(|_| 0u32), trial.resident(0u32).row());
+            let marks = trial.output::<u32>(4);
+            trial
+                .kernel("mark", MARK)
+                .bind("ids", ids)
+                .bind("marks", marks)
+                .bind("bystander", bystander)
+                .dispatch()?;
+            trial.expect_in(marks, host_ids.first().map(|_| 1).into_iter().collect());
+            Ok(())
+        })
+    };
+    let message = std::panic::catch_unwind(check).err().map(|panic| *panic.downcast::<String>().unwrap());
+    // A real GPU gets garbage only on request.
+    let is_fed = std::env::var("GPU_TEST_GARBAGE")
+        .map_or(gpu_testkit::fastest().capabilities().is_software, |times| times != "0");
+    assert_eq!(message.map(|text| text.contains("is outside every output")), is_fed.then_some(true));
 }
