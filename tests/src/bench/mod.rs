@@ -26,7 +26,10 @@ pub fn cases() -> Vec<&'static Case> {
         bvh::CASES,
         image::CASES,
         pipeline::CASES,
-        table::CASES,
+        table::hash::CASES,
+        table::group::CASES,
+        table::layout::CASES,
+        table::bytes::CASES,
         field::CASES,
         scene::CASES,
     ]

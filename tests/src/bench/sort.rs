@@ -1,7 +1,7 @@
 //! Sorts.
 
 use anyhow::Result;
-use gpu_primitives::{Graph, SegmentedSort, Segments, Sort, SortKey};
+use gpu_primitives::{BatchSort, Graph, SegmentedSort, Segments, Sort, SortKey};
 use gpu_testkit::{
     bench::{Bench, Case, Outcome},
     random_word,
@@ -19,6 +19,7 @@ pub(super) const CASES: &[Case] = &[
         log2_sizes: &[12, 16, 20, 24, 27],
         run: |bench, n| pairs(bench, n, None, uniform),
     },
+    Case { op: "batch_sort_keys", log2_sizes: &[24], run: batches },
     Case { op: "sort_pairs_worst", log2_sizes: &[24], run: worst },
     Case { op: "sort_pairs_u64", log2_sizes: &[24], run: |bench, n| pairs(bench, n, None, uniform_u64) },
     Case {
@@ -123,6 +124,23 @@ fn keys<K: SortKey + Ord + Into<u64> + Sync>(
     bench.measure(graph, |plan| {
         let sorted = plan.read(sorted)?;
         Ok(sorted.is_sorted() && hash(&sorted) == *bench.keep("hash", || hash(&keys)))
+    })
+}
+
+/// Four batches.
+fn batches(bench: &Bench, n: u32) -> Result<Outcome> {
+    let (mut graph, part) = (bench.graph(), n.div_ceil(4) as usize);
+    let (rows, keys) = bench.input(&mut graph, "keys", || (0..n).map(uniform).collect())?;
+    let output = graph.transient("sorted", n)?;
+    graph.add(BatchSort::new(
+        Sort::keys(rows).output_keys(output),
+        keys.chunks(part).map(|batch| batch.len() as u32),
+    ))?;
+    bench.floor(8 * u64::from(n));
+    bench.measure_rows(graph, output, || {
+        let mut sorted = keys.to_vec();
+        sorted.chunks_mut(part).for_each(<[u32]>::sort_unstable);
+        sorted
     })
 }
 
