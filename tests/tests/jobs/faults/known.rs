@@ -177,3 +177,13 @@ fn images_come_back_tight_from_textures_of_any_width() -> Result<()> {
     }
     Ok(())
 }
+
+/// NVIDIA's driver 580 can skip one, by luck of its register allocation, so no run shows that a kernel is safe.
+#[test]
+fn no_shader_calls_a_subgroup_reduction() {
+    for (name, text) in gpu_shaders::FILES {
+        for operator in ["Add", "Min", "Max", "And", "Or", "Xor"] {
+            assert!(!text.contains(&format!("subgroup{operator}(")), "{name} calls subgroup{operator}");
+        }
+    }
+}
