@@ -122,9 +122,8 @@ pub(crate) fn compact(
     let preloads =
         words == 1 && !graph.is_computed(values)? && (!is_ahead || graph.overlaps(flags, values)?);
     let is_roomy = graph.capabilities().limits.max_compute_workgroup_storage_size >= 32 << 10;
-    // Each was among the best of several shapes on an H100, at 2^20 or at 2^27 rows.
+    // Each was the best of several shapes on an H100, at 2^20 or at 2^27 rows.
     let (quads, round): (u32, u32) = match (is_ahead, preloads) {
-        (true, true) if is_roomy => (8, 4),
         (true, true) => (6, 2),
         (true, false) if !graph.is_computed(flags)? => (8, 2),
         (false, true) if is_roomy => (4, 4),
