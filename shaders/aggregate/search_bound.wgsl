@@ -15,10 +15,9 @@ fn is_before(at: u32, key: u32) -> bool {
 
 {{ bisect("bound", "is_before(at, key)") }}
 
-// The key of the last finite query from `first` up to `end`, or the lowest key. One thread walks
-// back, so it gives up after 1,024.
+// The key of the last finite query from `first` up to `end`, or the lowest key.
 fn key_before(first: u32, end: u32) -> u32 {
-    for (var at = end; at > first && end - at < 1024u; at--) {
+    for (var at = end; at > first; at--) {
         let bits = load_queries(at - 1u);
         if is_finite(bits) { return key_of(bits); }
     }

@@ -73,8 +73,6 @@ impl Found {
     /// A segment's values are in bounds, but its queries are not, or are too many. It is skipped.
     pub const BAD_QUERY_RANGE: u32 = 2;
     /// A query is below the last finite one before it in its segment. Its answer is right all the same.
-    ///
-    /// If over 1,000 non-finite queries lie between the two, only [`Self::NON_FINITE_QUERY`] is sure to be set.
     pub const DESCENDING_QUERY: u32 = 4;
     /// A query is NaN or infinite.
     pub const NON_FINITE_QUERY: u32 = 8;
