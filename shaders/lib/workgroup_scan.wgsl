@@ -112,11 +112,16 @@ fn {{ name }}(value: {{ T }}) -> {{ name }}_Result {
 fn {{ name }}_total(value: {{ T }}) -> {{ T }} {
     {% if SUBGROUPS and not combine and threads <= SUBGROUP_MIN * SUBGROUP_MIN %}
     // Not `subgroupAdd`: NVIDIA's driver 580 can guard it with the wrong predicate, and skip it.
-    let part = {{ name }}_subgroup(value);
-    if lane == subgroup_width - 1u { wg_{{ name }}[subgroup] = part; }
+    var part = value;
+    {% for step in [1, 2, 4, 8, 16, 32, 64] if step < SUBGROUP_MAX %}
+    part += select({{ T }}(), {{ shuffled("subgroupShuffleXor", "part", step ~ "u", n) }}, {{ step }}u < subgroup_width);
+    {% endfor %}
+    if lane == 0u { wg_{{ name }}[subgroup] = part; }
     workgroupBarrier(); // every subgroup's total is stored
-    let subgroups = {{ threads }}u / subgroup_width;
-    let total = subgroupShuffle({{ name }}_of_subgroups(wg_{{ name }}[lane % subgroups]), subgroups - 1u);
+    var total = {{ T }}();
+    {% for k in range(threads // SUBGROUP_MIN) %}
+    total += select({{ T }}(), wg_{{ name }}[{{ k }}], {{ k }}u * subgroup_width < {{ threads }}u);
+    {% endfor %}
     workgroupBarrier(); // the totals have been read
     return total;
     {% else %}
