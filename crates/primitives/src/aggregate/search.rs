@@ -30,6 +30,7 @@ pub struct SearchSegment {
 ///
 /// The values must ascend and hold no NaN, and −0 equals +0. Queries may come in any order, and are
 /// quickest when they ascend. A non-finite one gets [`INVALID`]. Each operand must fit a storage binding.
+/// One thread walks back over each run of non-finite queries, so a run of millions is slow.
 ///
 /// ```
 /// # use gpu_primitives::*;
