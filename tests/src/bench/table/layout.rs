@@ -15,7 +15,7 @@ pub(in super::super) const CASES: &[Case] = &[
 ];
 
 /// Seven slots in eight are elements, and one in eight starts a list.
-const IS_ELEMENT: fn(u32) -> bool = |slot| random_word(1, slot) % 8 > 0;
+const IS_ELEMENT: fn(u32) -> bool = |slot| !random_word(1, slot).is_multiple_of(8);
 const IS_START: fn(u32) -> bool = |slot| slot == 0 || random_word(2, slot) < u32::MAX / 8;
 
 fn flags(bench: &Bench, graph: &mut Graph, label: &str, n: u32, flag: fn(u32) -> bool) -> Result<Rows<u32>> {
@@ -51,8 +51,9 @@ fn offsets(bench: &Bench, n: u32) -> Result<Outcome> {
 
 fn layout(bench: &Bench, n: u32) -> Result<Outcome> {
     let mut graph = bench.graph();
-    let values =
-        flags(bench, &mut graph, "values", n, |slot| IS_ELEMENT(slot) && random_word(3, slot) % 8 > 0)?;
+    let values = flags(bench, &mut graph, "values", n, |slot| {
+        IS_ELEMENT(slot) && !random_word(3, slot).is_multiple_of(8)
+    })?;
     let (elements, starts) = (
         flags(bench, &mut graph, "elements", n, IS_ELEMENT)?,
         flags(bench, &mut graph, "starts", n, IS_START)?,
