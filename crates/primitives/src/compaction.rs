@@ -2,11 +2,7 @@
 
 use gpu_core_exec::{Binding, Builder, Contributor, Param, Result, Row, Rows, Shader};
 
-use crate::{
-    List,
-    look_back::{loads_ahead, max_groups},
-    look_back_kernel,
-};
+use crate::{List, loads_ahead, look_back_kernel, max_look_back_groups};
 
 const THREADS: u32 = 256;
 
@@ -129,7 +125,8 @@ pub(crate) fn compact(
         (false, true) if is_roomy => (4, 4),
         _ => (4, 2),
     };
-    let grid = graph.grid(len, 4 * THREADS * quads, max_groups(is_ahead), &[flags.erase(), values])?;
+    let grid =
+        graph.grid(len, 4 * THREADS * quads, max_look_back_groups(is_ahead), &[flags.erase(), values])?;
     let kernel = look_back_kernel(graph, "scatter", Shader::bundled("select/compact.wgsl"), &grid)?;
     (kernel.define("THREADS", THREADS).define("QUADS", quads).define("ROUND", round))
         .define("WORDS", words)

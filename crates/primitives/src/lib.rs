@@ -27,7 +27,7 @@ pub use flag_offsets::{FlagOffsets, Offsets};
 pub use gather::Gather;
 pub use gpu_core_exec::*;
 pub use list::List;
-pub use look_back::{look_back_kernel, wide_look_back_kernel};
+pub use look_back::{loads_ahead, look_back_kernel, max_look_back_groups, wide_look_back_kernel};
 pub use mask::{BitMask, Mask};
 pub use number::{Integer, Number, Summable};
 pub use operator::Operator;

@@ -17,7 +17,7 @@ pub fn look_back_kernel<'a>(
     wide_look_back_kernel(graph, label, shader, grid, 1)
 }
 
-/// [`look_back_kernel`], for a shader whose `ITEM_WORDS` is `words`.
+/// [`look_back_kernel`], for a shader whose `ITEM_WORDS` is `words`: at most 31.
 pub fn wide_look_back_kernel<'a>(
     graph: &'a mut Builder,
     label: &'a str,
@@ -49,13 +49,13 @@ const FEW_ROWS: u32 = 1 << 21;
 const AHEAD_GROUPS: u32 = 1056;
 
 /// Whether a look-back over `rows` should set `LOADS_AHEAD`.
-pub(crate) fn loads_ahead(graph: &Builder, rows: u32) -> bool {
+pub fn loads_ahead(graph: &Builder, rows: u32) -> bool {
     // A software adapter's first workgroup would take every tile, and lavapipe cuts such a long loop short.
     let few_rows = if graph.capabilities().is_software { u32::MAX } else { FEW_ROWS };
     rows > graph.context().tuning("look_back.few_rows", few_rows)
 }
 
 /// The most workgroups that a look-back should start.
-pub(crate) fn max_groups(loads_ahead: bool) -> u32 {
+pub fn max_look_back_groups(loads_ahead: bool) -> u32 {
     if loads_ahead { AHEAD_GROUPS } else { u32::MAX }
 }

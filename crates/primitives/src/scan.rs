@@ -3,8 +3,7 @@
 use gpu_core_exec::{Builder, Contributor, Param, Result, Row, Rows, Shader};
 
 use crate::{
-    Number, Operator, Summable,
-    look_back::{loads_ahead, max_groups},
+    Number, Operator, Summable, loads_ahead, max_look_back_groups,
     spans::{Items, MAX_RUN_WORDS, Tile},
     wide_look_back_kernel,
 };
@@ -142,7 +141,7 @@ fn single_pass(
     // Each was the best of several shapes on an H100, at 2^26 or at 2^20 rows.
     let (thread_words, tiles) = if is_ahead { (44, 2) } else { (20, 1) };
     let tile = Tile::fitting(graph, words, 256, thread_words, tiles);
-    let grid = graph.grid(items.rows, tile.rows(), max_groups(is_ahead), &[items.rows, output])?;
+    let grid = graph.grid(items.rows, tile.rows(), max_look_back_groups(is_ahead), &[items.rows, output])?;
     let shader = Shader::bundled("scan/single_pass.wgsl");
     let kernel = wide_look_back_kernel(graph, "single pass", shader, &grid, words)?;
     let kernel = tile.define(items.monoid.bind(kernel, items.is_segmented)).define("INCLUSIVE", is_inclusive);

@@ -56,6 +56,11 @@ impl Expand {
         Self { counts, capacity, output: None }
     }
 
+    /// Leaves the entries [lazy](gpu_core_exec::Map::lazy), for one kernel to find as it needs them.
+    pub fn lazy(self) -> Self {
+        Self { output: None, ..self }
+    }
+
     /// Stores the entries in `output`, whose capacity becomes the list's.
     pub fn output(self, output: Rows<[u32; 2]>) -> Self {
         Self { capacity: output.capacity(), output: Some(output), ..self }
