@@ -61,6 +61,7 @@ pub use events::{DropReason, Event, Observer};
 pub use executor::Workers;
 pub use executor::{Executor, Inline, Job};
 pub use frame::{Destination, Frame, FrameId, Input};
+#[doc(no_inline)]
 pub use gpu_core_exec::{tensor::*, *};
 pub use output::{Output, StageState};
 pub use port::Port;

@@ -16,5 +16,6 @@ mod transpose;
 pub use convolution::{Boundary, Convolution, Strategy};
 pub use difference::{Edges, FiniteDifference, FiniteDifference2d, FiniteDifference3d, Vector3};
 pub use fft::{Complex, Fft, Fft1d, Fft2d};
+#[doc(no_inline)]
 pub use gpu_primitives::*;
 pub use transpose::Transpose;

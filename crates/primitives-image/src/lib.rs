@@ -34,6 +34,7 @@ mod stencil;
 
 pub use blur::GaussianBlur;
 pub use color::{Color, ConvertColor, Nv12ToRgb};
+#[doc(no_inline)]
 pub use gpu_primitives::{tensor::*, *};
 pub use levels::{Normalize, Threshold};
 pub use resize::Resize;

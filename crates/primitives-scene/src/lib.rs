@@ -18,6 +18,7 @@ mod scene;
 mod selection;
 mod steps;
 
+#[doc(no_inline)]
 pub use gpu_primitives::*;
 pub use gpu_primitives_table::{Statistic, Statistics};
 pub use grid::*;

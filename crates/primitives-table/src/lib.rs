@@ -13,6 +13,7 @@ mod lz;
 mod segments;
 
 pub use bytes::{ByteRangeGather, Bytes, GatheredBytes};
+#[doc(no_inline)]
 pub use gpu_primitives::*;
 pub use group::{GroupAggregation, Statistic, Statistics};
 pub use hash::{

@@ -25,6 +25,7 @@ pub use bvh::*;
 pub use compaction::Compaction;
 pub use flag_offsets::{FlagOffsets, Offsets};
 pub use gather::Gather;
+#[doc(no_inline)]
 pub use gpu_core_exec::*;
 pub use list::List;
 pub use look_back::{loads_ahead, look_back_kernel, max_look_back_groups, wide_look_back_kernel};
