@@ -146,6 +146,11 @@ impl Builder {
         &self.context
     }
 
+    /// The graph's name.
+    pub fn label(&self) -> &Label {
+        &self.label
+    }
+
     /// What kernels may use.
     pub fn capabilities(&self) -> &Capabilities {
         self.context.capabilities()
@@ -248,9 +253,10 @@ impl Builder {
         let (operands, textures) = (self.operands.len(), self.textures.len());
         let (count_limits, undo) = (self.count_limits.len(), self.undo.len());
         let conditions = self.conditions.checkpoint();
-        self.open_transactions += 1;
+        let outer = self.open_transactions;
+        self.open_transactions = outer + 1;
         let result = change(self);
-        self.open_transactions -= 1;
+        self.open_transactions = outer;
         if result.is_err() {
             for change in self.undo.split_off(undo).into_iter().rev() {
                 match change {

@@ -156,9 +156,12 @@ impl Context {
     }
 
     /// [`wgpu::Device::poll`], but a device that the driver has lost is an error. wgpu itself panics then.
+    ///
+    /// A wait that times out gives [`wgpu::PollStatus::Poll`].
     pub fn poll(&self, poll_type: wgpu::PollType) -> Result<wgpu::PollStatus> {
         let message = match catch_unwind(AssertUnwindSafe(|| self.device().poll(poll_type))) {
             Ok(Ok(status)) => return Ok(status),
+            Ok(Err(wgpu::PollError::Timeout)) => return Ok(wgpu::PollStatus::Poll),
             Ok(Err(error)) => error.to_string(),
             // Any other panic is that of somebody's callback.
             Err(panic) => match panic.downcast_ref::<String>() {

@@ -140,6 +140,11 @@ impl Limit {
     }
 }
 
+/// wgpu's flags as a user would write them, from their `iter_names`. Their `Debug` shows how they are stored.
+pub(crate) fn flag_names<T>(flags: impl Iterator<Item = (&'static str, T)>) -> String {
+    flags.map(|(name, _)| name).collect::<Vec<_>>().join(" | ")
+}
+
 struct Names<'a>(&'a [Label]);
 
 impl fmt::Display for Names<'_> {

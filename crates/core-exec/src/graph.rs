@@ -25,6 +25,15 @@ impl<P> Uniforms<P> {
         self.fills.iter().for_each(|fill| fill(parameters, &mut words));
         words
     }
+
+    pub fn map<Q>(self, convert: impl Fn(&Q) -> P + WasmNotSendSync + 'static) -> Uniforms<Q>
+    where
+        P: 'static,
+    {
+        let words = self.words;
+        let fill = move |outer: &Q, words: &mut [u32]| words.copy_from_slice(&self.evaluate(&convert(outer)));
+        Uniforms { fills: vec![Box::new(fill)], words }
+    }
 }
 
 /// Resources and work, declared once. `P` is what each encoding is given.

@@ -11,7 +11,7 @@ mod shape;
 pub use filter::{Chain, Filter, FilterStep, Pointwise};
 pub use shape::{Element, ElementType, Shape, TensorType};
 
-use crate::{Builder, Format, Layout, Result, Row, Rows, Shader, Window};
+use crate::{Builder, Format, Layout, Nodes, Result, Row, Rows, Shader, Usage, Window};
 
 /// Evaluates `$body` with `$quad` as a row type of `$words` words, one of those that a quad can have.
 macro_rules! with_quad_type {
@@ -38,7 +38,7 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    /// The tensor whose lines lie end to end in `words`, which are rows of 4 bytes.
+    /// The tensor whose lines lie end to end in `words`, which are rows as for [`Self::words`].
     pub fn new<T>(graph: &mut Builder, words: Rows<T>, ty: TensorType) -> Result<Self> {
         Self::with_pitch(graph, words, ty, ty.line_bytes())
     }
@@ -51,14 +51,18 @@ impl Tensor {
         pitch_bytes: u32,
     ) -> Result<Self> {
         let len = ty.span_bytes(pitch_bytes)?.div_ceil(4);
-        let reason = if words.format().size_bytes != 4 {
-            format!("has rows of {}; `view` them as 32-bit words", words.format())
+        let given = u64::from(words.capacity()) * u64::from(words.format().words());
+        let reason = if !ty.element.is_in(words.format()) {
+            format!("is {ty}, not rows of {}", words.format())
         } else if words.len().count().is_some() {
             "has a count, and a shape is fixed; take `without_count`, and pass the count on beside it".into()
-        } else if words.capacity() < len {
-            format!("has {} words, but {ty} with a pitch of {pitch_bytes} needs {len}", words.capacity())
+        } else if given < len.into() {
+            format!("has {given} words, but {ty} with a pitch of {pitch_bytes} needs {len}")
         } else {
-            let rows = graph.slice(words.erase(), ..len)?;
+            let is_wide = words.format().size_bytes != 4;
+            let words =
+                if is_wide { graph.regroup(words.erase(), ty.element.format())? } else { words.erase() };
+            let rows = graph.slice(words, ..len)?;
             return Ok(Self { rows, ty, pitch_bytes: Some(pitch_bytes) });
         };
         Err(graph.invalid("tensor", reason))
@@ -113,24 +117,60 @@ impl Tensor {
         map.bind("source", source).bind("line_quads", line_quads).bind("pitch", pitch).lazy()
     }
 
-    /// The elements with no padding between lines, a row for each, or for `u8` four to a row.
+    /// The elements with no padding between lines, as rows of `T`, which must divide them evenly.
     ///
-    /// `T` is the element type, or `u32` for the bits of any. The last word's spare bytes are unspecified.
+    /// `T` is the element type or a vector of it, `u32` or a vector of that for the bits of any, or a struct.
+    /// So `u8` comes four to a `u32`, and the last word's spare bytes are unspecified.
     pub fn words<T: Row>(self, graph: &mut Builder) -> Result<Rows<T>> {
-        let is_element = [Format::U32, self.ty.element.format()].contains(&T::format());
-        if !is_element {
+        let len = self.ty.size_bytes()?.div_ceil(4);
+        graph.check_format("tensor", T::format())?;
+        if !self.ty.element.is_in(T::format()) || !len.is_multiple_of(T::format().words()) {
             return Err(graph.invalid("tensor", format!("is {}, not rows of {}", self.ty, T::format())));
         }
+        let words = self.packed(graph)?;
+        graph.regroup(words, T::format()).map(Rows::retype)
+    }
+
+    fn packed(self, graph: &mut Builder) -> Result<Rows> {
         let (pitch, len) = (self.ty.line_bytes(), self.ty.size_bytes()?.div_ceil(4));
         if self.pitch_bytes == Some(pitch) {
-            return graph.cast(self.rows);
+            return Ok(self.rows);
         }
         let quads = self.stored(graph)?.rows;
         let is_contiguous = self.ty.shape.width.is_multiple_of(4) || self.ty.lines() <= 1;
-        match is_contiguous.then(|| graph.view(quads, Layout::new(len))) {
-            Some(Ok(words)) => Ok(words),
-            _ => self.word_map(graph, quads, pitch, None)?.lazy().and_then(|words| graph.cast(words)),
+        match is_contiguous.then(|| graph.view::<u32, _>(quads, Layout::new(len))) {
+            Some(Ok(words)) => Ok(words.erase()),
+            _ => self.word_map(graph, quads, pitch, None)?.lazy().map(Rows::erase),
         }
+    }
+
+    /// Has the nodes that write this tensor write to a buffer that each encoding supplies, which saves a copy.
+    ///
+    /// It returns the handle for [`Overrides`](crate::Overrides), or `None` unless the tensor has no padding
+    /// and is all of a transient that only shaders have used. Compiling fails unless all of it is written.
+    pub fn redirect(self, graph: &mut Builder) -> Result<Option<Rows>> {
+        graph.known_rows(self.rows)?;
+        let is_tight = self
+            .pitch_bytes
+            .map_or(self.ty.shape.width.is_multiple_of(4), |pitch| pitch == self.ty.line_bytes());
+        let view = graph.single_view(self.rows.id, 0..self.rows.capacity());
+        let Some(view) = view.filter(|view| is_tight && view.is_packed()) else { return Ok(None) };
+        let uses = graph.core.nodes().iter().flat_map(|node| &node.uses);
+        let is_for_shaders = uses.filter(|used| used.region.resource() == view.buffer).all(|used| {
+            matches!(used.usage, Usage::StorageRead | Usage::StorageWrite | Usage::StorageReadWrite)
+        });
+        let is_whole = view.extent() == (0..graph.core.resource(view.buffer)?.size_bytes);
+        let is_supplied = is_for_shaders && is_whole && graph.core.supply(view.buffer)?;
+        Ok(is_supplied.then(|| graph.push_view(graph.operand(self.rows.id).label.clone(), view)))
+    }
+
+    /// Whether one of `nodes` writes to the memory that this tensor is read from.
+    pub fn is_written_by(self, graph: &Builder, nodes: &Nodes) -> Result<bool> {
+        graph.known_rows(self.rows)?;
+        let own = graph.footprints_of(self.rows, false);
+        let nodes = nodes.ids().iter().map(|&id| graph.core.node(id)).collect::<Result<Vec<_>, _>>()?;
+        let mut writes = nodes.iter().flat_map(|node| &node.uses).filter(|used| used.usage.writes());
+        Ok(writes.any(|used| own.iter().any(|own| used.region.overlaps(&own.view.into()))))
     }
 
     /// The same tensor as quads in memory.

@@ -85,7 +85,8 @@ pub(crate) fn place(graph: &Graph, order: &Order, reuse: bool) -> (Vec<Placement
     let mut arrivals: Vec<_> = (graph.resources.iter().zip(&placements).enumerate())
         .filter_map(|(index, (resource, placement))| {
             let first = match (resource.storage, &placement.lifetime) {
-                (Storage::Imported, _) | (Storage::Transient | Storage::Workspace, None) => return None,
+                (Storage::Imported | Storage::Supplied, _)
+                | (Storage::Transient | Storage::Workspace, None) => return None,
                 (_, lifetime) => lifetime.as_ref().map_or(0, |lifetime| *lifetime.start()),
             };
             Some((first, Reverse(resource.size_bytes), index))
@@ -165,7 +166,7 @@ pub(crate) fn statistics(
             && (placement.lifetime.is_some() || placement.allocation.is_some())
         {
             let (count, bytes) = match resource.storage {
-                Storage::Imported => (&mut total.imported, &mut total.imported_bytes),
+                Storage::Imported | Storage::Supplied => (&mut total.imported, &mut total.imported_bytes),
                 Storage::Transient => (&mut total.logical, &mut total.logical_bytes),
                 _ => (&mut total.retained, &mut total.retained_bytes),
             };

@@ -1,6 +1,6 @@
 //! What can be wrong with a graph.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use crate::{Label, Usage};
 
@@ -45,6 +45,10 @@ pub enum Error {
          `{condition}`; read it under that condition, or fill it first"
     )]
     ConditionalRead { node: Label, resource: Label, part: String, condition: Label },
+
+    /// `resource` goes to the caller, and a run may leave these `bytes` of it as they were.
+    #[error("`{resource}` is an output, but no node is sure to write its bytes {bytes:?}; fill it first")]
+    Unwritten { resource: Label, bytes: Range<u64> },
 
     /// A `setting` has the value `found`, which is not as `expected`.
     #[error("`{setting}` is {found}, but must be {expected}")]

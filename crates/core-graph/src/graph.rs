@@ -20,8 +20,8 @@ pub struct Graph {
     pub(crate) nodes: Vec<Node>,
     /// (predecessor, node)
     pub(crate) explicit: Vec<(NodeId, NodeId)>,
-    /// The transients that were exported, in that order.
-    exports: Vec<usize>,
+    /// Each resource whose storage was changed, and what that was before.
+    exports: Vec<(usize, Storage)>,
 }
 
 /// A state that [`Graph::rewind`] can return to.
@@ -94,10 +94,23 @@ impl Graph {
     /// Makes a transient [`Storage::Exported`]. Other resources have memory of their own already.
     pub fn export(&mut self, resource: ResourceId) -> Result<(), Error> {
         if self.resource(resource)?.storage == Storage::Transient {
-            self.resources[resource.index()].storage = Storage::Exported;
-            self.exports.push(resource.index());
+            self.change_storage(resource, Storage::Exported);
         }
         Ok(())
+    }
+
+    /// Makes a transient or exported resource [`Storage::Supplied`], and returns whether it was one.
+    pub fn supply(&mut self, resource: ResourceId) -> Result<bool, Error> {
+        let is_own = matches!(self.resource(resource)?.storage, Storage::Transient | Storage::Exported);
+        if is_own {
+            self.change_storage(resource, Storage::Supplied);
+        }
+        Ok(is_own)
+    }
+
+    fn change_storage(&mut self, resource: ResourceId, storage: Storage) {
+        let before = std::mem::replace(&mut self.resources[resource.index()].storage, storage);
+        self.exports.push((resource.index(), before));
     }
 
     /// The first `len` packed rows of `buffer`.
@@ -254,8 +267,8 @@ impl Graph {
 
     /// Forgets what was declared since `checkpoint`. Handles made since then must not be used again.
     pub fn rewind(&mut self, checkpoint: Checkpoint) {
-        for resource in self.exports.drain(checkpoint.exports.min(self.exports.len())..) {
-            self.resources[resource].storage = Storage::Transient;
+        for (resource, before) in self.exports.drain(checkpoint.exports.min(self.exports.len())..).rev() {
+            self.resources[resource].storage = before;
         }
         self.resources.truncate(checkpoint.resources);
         self.nodes.truncate(checkpoint.nodes);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Condition, Error, Graph, Region, TextureView, ranges::RangeSet};
+use crate::{Condition, Error, Graph, Region, Storage, TextureView, ranges::RangeSet};
 
 /// Marks the nodes that lead to a result.
 ///
@@ -73,7 +73,7 @@ impl<'a> Written<'a> {
     }
 }
 
-/// Fails at the first live node that may read undefined contents.
+/// Fails at the first live node that may read undefined contents, or if the caller would be left with some.
 pub(crate) fn check_initialized(graph: &Graph, live: &[bool]) -> Result<(), Error> {
     let mut written = vec![Written::default(); graph.resources.len()];
     for (node, _) in graph.nodes.iter().zip(live).filter(|(_, live)| **live) {
@@ -109,6 +109,14 @@ pub(crate) fn check_initialized(graph: &Graph, live: &[bool]) -> Result<(), Erro
             used.region.for_each_range(|range| {
                 written.insert(range.start..range.end + u64::from(gap), &node.conditions)
             });
+        }
+    }
+    for (resource, written) in graph.resources.iter().zip(&written) {
+        if let (Storage::Supplied, None) = (resource.storage, resource.texture)
+            && let Some(bytes) = Some(0..resource.size_bytes).filter(|all| !all.is_empty())
+            && let Some(bytes) = written.first_gap(bytes, &[])
+        {
+            return Err(Error::Unwritten { resource: resource.label.clone(), bytes });
         }
     }
     Ok(())

@@ -27,6 +27,8 @@ pub enum Storage {
     Transient,
     /// Undefined until written in each run, with memory of its own. Writes to it are results.
     Exported,
+    /// The caller's, but undefined until written in each run, which must write all of it. Writes to it are results.
+    Supplied,
     /// Keeps its contents between runs. Writes to it are results.
     Persistent,
     /// Keeps its contents between runs, as a node's bookkeeping. Writes to it are not results.
@@ -36,7 +38,12 @@ pub enum Storage {
 impl Storage {
     /// Whether a write keeps its node in the schedule even if no node reads it.
     pub fn is_result(self) -> bool {
-        matches!(self, Self::Imported | Self::Exported | Self::Persistent)
+        matches!(self, Self::Imported | Self::Exported | Self::Supplied | Self::Persistent)
+    }
+
+    /// Whether the memory is the caller's.
+    pub fn is_borrowed(self) -> bool {
+        matches!(self, Self::Imported | Self::Supplied)
     }
 
     /// Whether the contents may be read before any node writes them.

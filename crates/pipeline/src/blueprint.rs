@@ -223,6 +223,12 @@ fn pick(kind: &'static str, end: &Endpoint, ports: &IndexMap<Label, Port>) -> Re
     let found = match &end.port {
         Some(port) => ports.get_key_value(port),
         None if ports.len() == 1 => ports.first(),
+        None if ports.is_empty() => {
+            return Err(Error::invalid(
+                &end.name,
+                format!("has no {kind}; declare its ports with `input` and `output`"),
+            ));
+        }
         None => {
             let names: Vec<_> = ports.keys().collect();
             return Err(Error::invalid(

@@ -227,7 +227,7 @@ impl Builder {
         }
     }
 
-    fn check_rows(&self, label: &str, len: u64) -> Result<u32> {
+    pub(super) fn check_rows(&self, label: &str, len: u64) -> Result<u32> {
         self.check_limit(label, len, crate::MAX_ROWS.into(), "rows", "split the work").map(|()| len as u32)
     }
 
@@ -273,7 +273,11 @@ impl Builder {
         self.check_rows(label, len.into())?;
         let label = self.unique_label(label);
         let buffer = self.core.add_buffer(label, storage, u64::from(len) * u64::from(format.size_bytes))?;
-        self.backings.push(Backing { default: default.cloned().map(Physical::Buffer), ..Backing::default() });
+        self.backings.push(Backing {
+            default: default.cloned().map(Physical::Buffer),
+            format: Some(format),
+            ..Backing::default()
+        });
         Ok(self.core.view(buffer, format, len)?)
     }
 }

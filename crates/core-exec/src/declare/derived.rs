@@ -36,7 +36,7 @@ impl Builder {
         Ok(self.push_rows("row numbers".into(), Format::U32, len, Source::RowNumber))
     }
 
-    /// Some of `rows`. A count is kept, so counted rows can be sliced only from their start.
+    /// Some of `rows`. Counted rows can be sliced only from their start, and give as many of those rows as exist.
     pub fn slice<T>(&mut self, rows: Rows<T>, range: impl RangeBounds<u32>) -> Result<Rows<T>> {
         let label = &self.known_rows(rows)?.label;
         let start = match range.start_bound() {
@@ -60,8 +60,8 @@ impl Builder {
                 self.invalid(label, "has a count, which would not fit the slice; take `without_count` first")
             );
         }
-        let part = self.part(rows.id, start..end, 0, rows.format);
-        Ok(Rows::new(part.id, Len { capacity: end - start, ..rows.len }, rows.format))
+        let len = self.shortened(rows.len, end - start)?;
+        Ok(Rows::new(self.part(rows.id, start..end, 0, rows.format).id, len, rows.format))
     }
 
     /// The field at `offset_bytes` of each row; see [`std::mem::offset_of`].
@@ -153,6 +153,39 @@ impl Builder {
             len,
             Source::Zip(columns.iter().map(|column| column.id).collect()),
         ))
+    }
+
+    /// The words of `rows`, which have no count, cut into rows of `format`. They are stored and packed if need be.
+    pub(crate) fn regroup(&mut self, rows: Rows, format: Format) -> Result<Rows> {
+        if rows.format.size_bytes == format.size_bytes {
+            return self.field_of(rows, 0, format);
+        }
+        self.transaction(|graph| {
+            let (label, mut stored) = (graph.known_rows(rows)?.label.clone(), graph.store(rows)?);
+            graph.check_format(&label, format)?;
+            if graph.footprints_of(stored, false).iter().any(|found| !found.view.is_packed()) {
+                stored = graph.stored_copy(label.clone(), stored)?;
+            }
+            let (mut views, row_bytes) = (Vec::new(), u64::from(format.size_bytes));
+            for view in graph.footprints_of(stored, false).into_iter().map(|found| found.view) {
+                let size_bytes = u64::from(view.len) * u64::from(view.format.size_bytes);
+                if !size_bytes.is_multiple_of(row_bytes) {
+                    let reason =
+                        format!("has {size_bytes} bytes in a buffer, which are not whole rows of {format}");
+                    return Err(graph.invalid(&label, reason));
+                }
+                let len = graph.check_rows(&label, size_bytes / row_bytes)?;
+                views.push(View { format, len, stride_bytes: format.size_bytes, ..view });
+            }
+            let len = graph.check_rows(&label, views.iter().map(|view| u64::from(view.len)).sum())?;
+            if len == 0 {
+                return graph.transient_of(&label, format, 0);
+            }
+            let chunks = Source::Stored(Chunks::new(views).unwrap_or_default());
+            let regrouped = graph.push_rows(label, format, len.into(), chunks);
+            graph.operands[regrouped.id.index as usize].is_lazy = !graph.is_writable(rows.id);
+            Ok(regrouped)
+        })
     }
 
     pub(crate) fn is_host_value(&self, id: OperandId) -> bool {

@@ -6,7 +6,7 @@ mod texture_info;
 mod textures;
 
 pub use buffers::{Layout, PingPong};
-use gpu_core_graph::ResourceId;
+use gpu_core_graph::{Format, ResourceId};
 pub use texture_info::TextureInfo;
 
 /// A wgpu resource.
@@ -23,6 +23,8 @@ pub(crate) enum Physical {
 pub(crate) struct Backing {
     /// An import's default binding.
     pub default: Option<Physical>,
+    /// A buffer's rows, as they were declared.
+    pub format: Option<Format>,
     pub texture: Option<TextureInfo>,
     /// The persistent buffer that this one trades memory with at each encoding.
     pub twin: Option<ResourceId>,

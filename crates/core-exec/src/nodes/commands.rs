@@ -133,7 +133,7 @@ impl<C: Command> CommandBuffer<C> {
         let reason = if len == 0 {
             "must hold at least one command".into()
         } else if !missing.is_empty() {
-            format!("lacks {missing:?}")
+            format!("lacks the usage {}", crate::error::flag_names(missing.iter_names()))
         } else if buffer.size() / (size_of::<C>() as u64) < len.into() {
             format!("has {} bytes, too few for {len} commands of {}", buffer.size(), size_of::<C>())
         } else {

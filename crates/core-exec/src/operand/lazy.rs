@@ -39,7 +39,7 @@ impl Builder {
         Ok(!calls.is_empty())
     }
 
-    pub(super) fn stored_copy(&mut self, label: Label, rows: Rows) -> Result<Rows> {
+    pub(crate) fn stored_copy(&mut self, label: Label, rows: Rows) -> Result<Rows> {
         self.within(label, |graph| {
             let stored = graph.transient_like("stored", rows, rows.len)?;
             graph.copy_kernel(rows, stored).dispatch_in_scope()?;

@@ -93,8 +93,23 @@ impl Builder {
 
     /// Refuses a count above the capacity that the CPU can see, now or at each encoding.
     pub(crate) fn limit_count(&mut self, len: Len) -> Result<()> {
-        let Some(count) = len.count() else { return Ok(()) };
+        let Some(count) = len.count().filter(|count| self.operand(count.id).copy_of.is_none()) else {
+            return Ok(());
+        };
         self.check_at_most(count, len.capacity, "rows", "compile with a larger capacity")
+    }
+
+    /// `len` with a smaller capacity, which its count may pass. The count must still be within the larger.
+    pub(crate) fn shortened(&mut self, len: Len, capacity: u32) -> Result<Len> {
+        let Some(count) = len.count.filter(|&count| capacity < len.capacity && self.is_host_value(count))
+        else {
+            return Ok(Len { capacity, ..len });
+        };
+        self.limit_count(len)?;
+        let Operand { label, source, .. } = self.operand(count);
+        let copy = self.push_rows::<u32>(label.clone(), u32::format(), 1.into(), source.clone()).id;
+        self.operands[copy.index as usize].copy_of = Some(count);
+        Ok(Len { capacity, count: Some(copy) })
     }
 
     /// Fails with [`Error::Limit`] if `value` is above `most`: now for a literal, and at each encoding for a uniform.

@@ -27,7 +27,7 @@ pub(crate) struct Operand {
     pub is_lazy: bool,
     /// How many operands one load passes through.
     pub weight: u32,
-    /// The lazy count that this is the exported copy of.
+    /// The count that this stands for: a lazy one that was exported, or a host value that may pass a slice's capacity.
     pub copy_of: Option<OperandId>,
 }
 

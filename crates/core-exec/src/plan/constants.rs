@@ -1,10 +1,12 @@
 //! The uniform blocks that do not travel as immediates.
 
+use std::sync::{Arc, Mutex};
+
 use rustc_hash::FxHashMap;
-use wgpu::{BufferSize, util::StagingBelt};
+use wgpu::{BufferSize, BufferUsages};
 
 use super::Frozen;
-use crate::{Context, Error, Result, link::Block};
+use crate::{Context, Error, Result, context::lock, link::Block};
 
 /// Where a block lies: in which buffer, and at which bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,8 +54,12 @@ impl<'a> Layout<'a> {
         let create = |words: &[u32]| {
             (!words.is_empty()).then(|| frozen.context.upload("constants", words)).transpose()
         };
-        let belt = StagingBelt::new(frozen.context.device().clone(), self.used[1].max(4));
-        Ok(Constants { buffers: [create(&fixed)?, create(&staged)?], per_encode, staged, belt })
+        Ok(Constants {
+            buffers: [create(&fixed)?, create(&staged)?],
+            per_encode,
+            staged,
+            idle: Arc::default(),
+        })
     }
 }
 
@@ -63,7 +69,8 @@ pub(super) struct Constants {
     /// (first word, block)
     per_encode: Vec<(usize, Block)>,
     staged: Vec<u32>,
-    belt: StagingBelt,
+    /// Mapped staging buffers. wgpu's `StagingBelt` would do, but it panics once the device is lost.
+    idle: Arc<Mutex<Vec<wgpu::Buffer>>>,
 }
 
 impl Constants {
@@ -79,13 +86,24 @@ impl Constants {
     }
 
     /// Records a copy of this encoding's blocks, so that each encoding in a submission sees its own.
-    pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, uniforms: &[u32]) {
-        let (Some(buffer), Some(size)) = (&self.buffers[1], BufferSize::new(4 * self.staged.len() as u64))
-        else {
-            return;
-        };
+    pub fn stage(&mut self, device: &wgpu::Device, encoder: &mut wgpu::CommandEncoder, uniforms: &[u32]) {
+        let Some(buffer) = &self.buffers[1] else { return };
         self.per_encode.iter().for_each(|(first, block)| block.fill(uniforms, &mut self.staged[*first..]));
-        self.belt.write_buffer(encoder, buffer, 0, size).copy_from_slice(bytemuck::cast_slice(&self.staged));
-        self.belt.finish_and_recall_on_submit(encoder);
+        let (size, usage) = (buffer.size(), BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+        let descriptor =
+            wgpu::BufferDescriptor { label: Some("constants"), size, usage, mapped_at_creation: true };
+        let idle = lock(&self.idle).pop();
+        let staging = idle.unwrap_or_else(|| device.create_buffer(&descriptor));
+        // If the device is lost nothing runs, and if it is out of memory the copy fails the submission.
+        if let Ok(mut view) = staging.get_mapped_range_mut(..) {
+            view.copy_from_slice(bytemuck::cast_slice(&self.staged));
+            drop(view);
+            staging.unmap();
+        }
+        encoder.copy_buffer_to_buffer(&staging, 0, buffer, 0, size);
+        let (idle, mapped) = (Arc::downgrade(&self.idle), staging.clone());
+        encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Write, .., move |result| {
+            result.ok().and(idle.upgrade()).inspect(|idle| lock(idle).push(mapped));
+        });
     }
 }

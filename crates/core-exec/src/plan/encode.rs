@@ -164,7 +164,7 @@ impl<P> Plan<P> {
     ) {
         let uniforms = self.latest.as_deref().unwrap_or_default();
         if nodes.start == 0 {
-            self.constants.stage(encoder, uniforms);
+            self.constants.stage(self.frozen.context.device(), encoder, uniforms);
             // A kernel may have left its bookkeeping for a later one to tidy, which never ran.
             if self.progress == Progress::Midway {
                 self.memory.workspaces(&self.frozen).for_each(|buffer| encoder.clear_buffer(buffer, 0, None));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use wgpu::{BufferUsages, TextureUsages};
 
 use super::Frozen;
-use crate::{Error, Result, TextureInfo, declare::Physical, transfer::ANY_USE};
+use crate::{Error, Result, TextureInfo, declare::Physical, error::flag_names, transfer::ANY_USE};
 
 pub(super) struct Memory {
     /// One for each of the schedule's allocations.
@@ -150,13 +150,13 @@ fn mismatch(
         }
         (Physical::Buffer(buffer), None) => Some(buffer_usages(usages) - buffer.usage())
             .filter(|missing| !missing.is_empty())
-            .map(|missing| format!("the buffer lacks {missing:?}")),
+            .map(|missing| format!("the buffer lacks the usage {}", flag_names(missing.iter_names()))),
         (Physical::Texture(texture), Some(info)) if TextureInfo::of(texture) != info => {
             Some(format!("it is declared as {info:?}, but the texture is {:?}", TextureInfo::of(texture)))
         }
         (Physical::Texture(texture), Some(_)) => Some(texture_usages(usages) - texture.usage())
             .filter(|missing| !missing.is_empty())
-            .map(|missing| format!("the texture lacks {missing:?}")),
+            .map(|missing| format!("the texture lacks the usage {}", flag_names(missing.iter_names()))),
         (Physical::External(_, size), Some(info)) => Some([info.size.width, info.size.height])
             .filter(|declared| declared != size)
             .map(|declared| format!("it is declared as {declared:?} texels, but the texture has {size:?}")),

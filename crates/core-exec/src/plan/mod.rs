@@ -143,6 +143,33 @@ impl<P> Plan<P> {
         }
     }
 
+    /// The same plan, state and results, for encodings that are given a `Q`, which `convert` makes a `P` of.
+    ///
+    /// That lets plans of different parameters live in one list.
+    pub fn map_parameters<Q>(self, convert: impl Fn(&Q) -> P + wgpu::WasmNotSendSync + 'static) -> Plan<Q>
+    where
+        P: 'static,
+    {
+        Plan {
+            uniforms: self.uniforms.map(convert),
+            frozen: self.frozen,
+            memory: self.memory,
+            constants: self.constants,
+            steps: self.steps,
+            bound: self.bound,
+            latest: self.latest,
+            latest_frame: self.latest_frame,
+            is_odd: self.is_odd,
+            progress: self.progress,
+            execution: self.execution,
+            has_new_bindings: self.has_new_bindings,
+            instruments: self.instruments,
+            timer: self.timer,
+            encoding: self.encoding,
+            timings: self.timings,
+        }
+    }
+
     /// The device and what graphs on it share.
     pub fn context(&self) -> &Context {
         &self.frozen.context

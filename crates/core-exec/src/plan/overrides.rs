@@ -1,6 +1,6 @@
 //! One encoding's bindings for imports.
 
-use gpu_core_graph::{ResourceId, Storage};
+use gpu_core_graph::ResourceId;
 
 use super::{Frozen, memory::Memory};
 use crate::{
@@ -156,9 +156,7 @@ impl Handle {
                 (first.filter(|&first| chunks.views().all(|view| view.buffer == first)), &operand.label)
             }
         };
-        resource
-            .filter(|&id| frozen.resource(id).storage == Storage::Imported)
-            .ok_or_else(|| not_an_import(label))
+        resource.filter(|&id| frozen.resource(id).storage.is_borrowed()).ok_or_else(|| not_an_import(label))
     }
 }
 

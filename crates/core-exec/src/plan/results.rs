@@ -73,6 +73,7 @@ impl<P> Plan<P> {
         for view in chunks.slice(0..len) {
             let (label, buffer) =
                 (&self.frozen.resource(view.buffer).label, self.reach(view.buffer, Physical::buffer)?);
+            self.check_written(view.buffer)?;
             let take = |bytes: &[u8]| match bytemuck::try_cast_slice(bytes) {
                 Ok(rows) if view.is_packed() => values.extend_from_slice(rows),
                 _ => {
@@ -85,10 +86,23 @@ impl<P> Plan<P> {
         Ok(values)
     }
 
+    /// Refuses an export that can hold nothing but the zeros that it was created with.
+    fn check_written(&self, id: ResourceId) -> Result<()> {
+        let resource = self.frozen.resource(id);
+        let reason = match self.latest {
+            _ if resource.storage.is_initialized() => return Ok(()),
+            None => "the plan has not run; `submit` it, or `encode` it and submit the encoder",
+            Some(_) if !self.schedule().usages(id).writes() => "no node writes it",
+            Some(_) => return Ok(()),
+        };
+        Err(Error::Readback { resource: resource.label.clone(), reason: reason.into() })
+    }
+
     /// Records copies of the persistent buffers of `earlier` into this plan's with the same labels.
     ///
     /// Call it before this plan's first encoding, after compiling the same graph for a new size.
     /// Rows that are new start as zeros, and those past a smaller capacity are left behind.
+    /// It fails, and records nothing, if a buffer's row type has changed.
     pub fn adopt_state<Q>(&mut self, encoder: &mut wgpu::CommandEncoder, earlier: &Plan<Q>) -> Result<()> {
         if self.latest.is_some() || self.context().device() != earlier.context().device() {
             return Err(Error::invalid(
@@ -105,14 +119,28 @@ impl<P> Plan<P> {
             .into_iter()
             .map(|id| (&earlier.frozen.resource(id).label, id))
             .collect();
+        let mut copies = Vec::new();
         for id in persistent(&self.frozen) {
-            let Some(&source) = sources.get(&self.frozen.resource(id).label) else { continue };
+            let label = &self.frozen.resource(id).label;
+            let Some(&source) = sources.get(label) else { continue };
+            let formats =
+                earlier.frozen.backings[source.index()].format.zip(self.frozen.backings[id.index()].format);
+            if let Some((was, is)) = formats.filter(|(was, is)| was != is) {
+                let reason = format!(
+                    "had rows of {was} and now has rows of {is}; give it another label to start afresh"
+                );
+                return Err(Error::invalid(&self.frozen.label, label, reason));
+            }
             // The earlier plan's next encoding would have begun with a swap, and this one's first does not.
             let twin = earlier.frozen.backings[source.index()]
                 .twin
                 .filter(|_| earlier.progress == Progress::Finished);
-            let (from, to) =
-                (earlier.reach(twin.unwrap_or(source), Physical::buffer)?, self.reach(id, Physical::buffer)?);
+            copies.push((
+                earlier.reach(twin.unwrap_or(source), Physical::buffer)?,
+                self.reach(id, Physical::buffer)?,
+            ));
+        }
+        for (from, to) in copies {
             encoder.copy_buffer_to_buffer(from, 0, to, 0, from.size().min(to.size()));
         }
         Ok(())

@@ -1,10 +1,13 @@
 //! Operations from one tensor to another, and chains of them.
 
 use super::{Element, Shape, Tensor, TensorType, with_quad_type};
-use crate::{Any, Binding, Builder, Contributor, Define, Map, Result, Rows, Shader};
+use crate::{Any, Binding, Builder, Contributor, Define, Error, Map, Result, Rows, Shader};
 
 /// More pointwise steps than this after a kernel go into the next one, to keep each shader small.
 const MAX_OUTPUT_TRANSFORMS: usize = 16;
+
+/// The shader that calls a pointwise function.
+const CALLER: &str = "image/pointwise.wgsl";
 
 /// An operation from one tensor to another. It holds no operand, so one value serves any size.
 pub trait Filter {
@@ -96,7 +99,7 @@ impl Pointwise {
     }
 
     fn map<'a>(&'a self, graph: &'a mut Builder, from: TensorType, to: TensorType) -> Map<'a, Any> {
-        let shader = Shader::bundled("image/pointwise.wgsl").with(self.shader.clone());
+        let shader = Shader::bundled(CALLER).with(self.shader.clone());
         let vectors: Vec<_> =
             self.vectors.iter().map(|(name, value)| (name, graph.literal(*value))).collect();
         let map = graph.map_any(shader).entry("quad_map").define("BODY", self.shader.name());
@@ -106,6 +109,24 @@ impl Pointwise {
         let map = map.define("PER_PIXEL", self.channels.is_some());
         let map = self.defines.iter().fold(map, |map, (name, value)| map.define(name, value.clone()));
         self.bindings.iter().fold(map, |map, (name, value)| map.bind(name, value.clone()))
+    }
+
+    /// A mistake in the call of `map` lies in its signature, and not in the line that calls it.
+    fn explain(&self, error: Error, from: TensorType, to: TensorType) -> Error {
+        let node = match &error {
+            Error::Shader { node, error } if error.file == CALLER => node,
+            _ => return error,
+        };
+        let [takes, gives] = [from, to].map(|ty| {
+            let scalar = if ty.element == Element::U8 { "u32" } else { ty.element.name() };
+            let is_vector = self.channels.is_some() && ty.shape.channels > 1;
+            if is_vector { format!("vec{}<{scalar}>", ty.shape.channels) } else { scalar.into() }
+        });
+        let reason = format!(
+            "must be `fn map(x: {takes}) -> {gives}` to make {to} of {from}; \
+             declare other values as `param`s, and set another result type with `to`"
+        );
+        Error::invalid(node, "map", reason)
     }
 }
 
@@ -236,7 +257,11 @@ impl Contributor for Chain {
                 Action::Pointwise(pointwise, from) => {
                     let rows = graph.scope(&name, |graph| {
                         let quads = current.quads(graph)?;
-                        pointwise.map(graph, from, to).bind("quad_words", quads).lazy()
+                        pointwise
+                            .map(graph, from, to)
+                            .bind("quad_words", quads)
+                            .lazy()
+                            .map_err(|error| pointwise.explain(error, from, to))
                     })?;
                     current = Tensor { rows, ty: to, pitch_bytes: None };
                     continue;
@@ -250,8 +275,8 @@ impl Contributor for Chain {
             let given = self.output.filter(|_| steps.peek().is_none());
             let given = given.and_then(|output| output.quads_in_place(graph));
             current = graph.scope(&name, |graph| {
-                let rows = given
-                    .map_or_else(|| Ok::<_, crate::Error>(Tensor::transient(graph, "quads", to)?.rows), Ok)?;
+                let rows =
+                    given.map_or_else(|| Ok::<_, Error>(Tensor::transient(graph, "quads", to)?.rows), Ok)?;
                 let target =
                     after.iter().rev().try_fold(rows, |target, step| transform(graph, step, target))?;
                 write(graph, current, target).map(|()| Tensor { rows, ty: to, pitch_bytes: None })
@@ -268,5 +293,6 @@ impl Contributor for Chain {
 fn transform(graph: &mut Builder, (name, step): &(String, FilterStep), target: Rows) -> Result<Rows> {
     let Action::Pointwise(pointwise, from) = &step.action else { return Ok(target) };
     let map = pointwise.map(graph, *from, step.output).label(name);
-    with_quad_type!(from.quad_words()?, Quad => map.before::<Quad>(target).map(Rows::erase))
+    let rows = with_quad_type!(from.quad_words()?, Quad => map.before::<Quad>(target).map(Rows::erase));
+    rows.map_err(|error| pointwise.explain(error, *from, step.output))
 }

@@ -36,6 +36,11 @@ impl Element {
     pub fn format(self) -> Format {
         Format::vector([Scalar::U32, Scalar::U32, Scalar::I32, Scalar::F32][self as usize], 1)
     }
+
+    /// Whether rows of `format` may stand for such elements. `u32` and structs stand for the bits of any.
+    pub(super) fn is_in(self, format: Format) -> bool {
+        [None, Some(Scalar::U32), self.format().scalar].contains(&format.scalar)
+    }
 }
 
 /// A Rust type that tensors hold.

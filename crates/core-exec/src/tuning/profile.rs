@@ -77,6 +77,7 @@ impl Autotuner {
 
     fn parse(&self, json: &str) -> Result<Samples, ProfileError> {
         let damaged = |reason: &dyn ToString| ProfileError::Damaged { reason: reason.to_string() };
+        let json = json.trim_start_matches('\u{feff}');
         if json.len() > MAX_BYTES {
             return Err(damaged(&format!("it has {} bytes, and the limit is {MAX_BYTES}", json.len())));
         }

@@ -80,6 +80,8 @@ fn template_error(shader: &Shader, mut error: &Error) -> ShaderError {
     }
     let message =
         error.detail().map_or(error.kind().to_string(), |detail| format!("{}: {detail}", error.kind()));
+    let hint = "; `{{`, `{%` and `{#` open template tags, even in comments, so write `{ {` for two braces";
+    let message = if error.kind() == ErrorKind::SyntaxError { message + hint } else { message };
     error_in(shader, error.name().unwrap_or(shader.name()), error.line(), message)
 }
 

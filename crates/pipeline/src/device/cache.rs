@@ -53,6 +53,10 @@ impl Cache {
             .map(|entry| CompiledGraph { stages: &entry.compiled.stages, plan: &entry.compiled.plan })
     }
 
+    pub fn take_plans(&mut self) -> Vec<Plan<Parameters>> {
+        self.entries.drain(..).rev().map(|entry| entry.compiled.plan).collect()
+    }
+
     /// The graph for `key`, made by `compile` if there is none. With no `stream`, it is only to be looked at.
     pub fn get(
         &mut self,
@@ -81,26 +85,33 @@ impl Cache {
         Ok(&self.entries[self.entries.len() - 1].compiled)
     }
 
-    /// The graph that [`Self::get`] gave last, with the state that `stream` has left in other graphs copied into it.
-    pub fn claim(
+    /// Has `record` encode the graph that [`Self::get`] gave last, after copies of the state that `stream` has left
+    /// in other graphs. If that fails the state stays where it was, since the encoder may never be submitted.
+    pub fn encode<T: Default>(
         &mut self,
         stream: u32,
         encoder: &mut wgpu::CommandEncoder,
-    ) -> Result<Option<&mut Compiled>> {
-        let Some((entry, others)) = self.entries.split_last_mut() else { return Ok(None) };
-        if entry.owner.is_none() && !entry.compiled.stateful.is_empty() {
-            let stages = entry.compiled.stateful.clone();
-            let sources: Vec<_> =
-                stages.iter().filter_map(|&stage| self.holders.get(&(stream, stage))).collect();
-            // Where two have a stage's state, the one used later has the newer.
-            for earlier in others.iter().filter(|other| sources.contains(&&other.id)) {
-                entry.compiled.plan.adopt_state(encoder, &earlier.compiled.plan)?;
-            }
+        record: impl FnOnce(&mut Compiled, &mut wgpu::CommandEncoder) -> Result<T>,
+    ) -> Result<T> {
+        let Some((entry, others)) = self.entries.split_last_mut() else { return Ok(T::default()) };
+        if entry.owner.is_some() || entry.compiled.stateful.is_empty() {
+            return record(&mut entry.compiled, encoder);
+        }
+        let stages = entry.compiled.stateful.clone();
+        let sources: Vec<_> = stages.iter().filter_map(|&stage| self.holders.get(&(stream, stage))).collect();
+        // Where two have a stage's state, the one used later has the newer.
+        let adopted = (others.iter().filter(|other| sources.contains(&&other.id)))
+            .try_for_each(|earlier| Ok(entry.compiled.plan.adopt_state(encoder, &earlier.compiled.plan)?));
+        let recorded = adopted.and_then(|()| record(&mut entry.compiled, encoder));
+        if recorded.is_ok() {
             entry.owner = Some(stream);
             self.holders.extend(stages.into_iter().map(|stage| ((stream, stage), entry.id)));
             self.retain_state(|_, _| true);
+        } else if !sources.is_empty() {
+            // It may yet receive this stream's state, which no other stream must start from.
+            self.entries.pop();
         }
-        Ok(self.entries.last_mut().map(|entry| &mut entry.compiled))
+        recorded
     }
 
     /// Forgets the state of each stream and stage that `keep` refuses.

@@ -130,9 +130,9 @@ impl Compiler<'_> {
             }
             (Body::Filter(make), _) => {
                 let chain = self.take_chain(node.inputs[0])?;
-                let (inputs, leaves, outputs) = (vec![Some((chain.ty()?, None))], vec![false], vec![None]);
+                let (inputs, outputs, assets) = (vec![Some((chain.ty()?, None))], vec![None], Vec::new());
                 let mut call =
-                    GpuCall { graph: &mut self.graph, topology, stage, inputs, uniforms, leaves, outputs };
+                    GpuCall { graph: &mut self.graph, topology, stage, inputs, uniforms, outputs, assets };
                 let chain = guarded(&stage.name, || {
                     let chain = chain.then_as(&node.label, &*make(&mut call)?);
                     let source = &topology.slots[node.inputs[0]].name;
@@ -150,27 +150,44 @@ impl Compiler<'_> {
                     .iter()
                     .map(|slot| tensor(slot).map(|tensor| (tensor.ty(), Some(tensor))))
                     .collect();
-                let leaves = node.outputs.clone().map(|slot| self.exit(slot).is_some()).collect();
-                let outputs = self.graph.scope(&node.label, |graph| {
-                    let outputs = vec![None; node.outputs.len()];
-                    let mut call = GpuCall { graph, topology, stage, inputs, uniforms, leaves, outputs };
-                    Ok(guarded(&stage.name, || declare(&mut call)).map(|()| call.outputs))
-                })??;
-                node.outputs.clone().zip(outputs).try_for_each(|(slot, output)| match output {
-                    None => Err(Error::in_stage(
-                        &stage.name,
-                        format!("it gave `{}` no tensor", topology.slots[slot].name),
-                    )),
-                    Some((tensor, None)) => self.produce(node, slot, Chain::new(tensor)),
-                    Some((tensor, Some(words))) => {
-                        self.leave(self.exit(slot).unwrap_or(slot), words, tensor.ty());
-                        self.held.insert(slot, Held::Tensor(tensor));
-                        topology.slots[slot].check(tensor.ty())
+                let (declared, nodes) = self.graph.track(|graph| {
+                    graph.scope(&node.label, |graph| {
+                        let (outputs, assets) = (vec![None; node.outputs.len()], Vec::new());
+                        let mut call = GpuCall { graph, topology, stage, inputs, uniforms, outputs, assets };
+                        Ok(guarded(&stage.name, || declare(&mut call)).map(|()| (call.outputs, call.assets)))
+                    })
+                })?;
+                let (outputs, assets) = declared?;
+                let inputs = node
+                    .inputs
+                    .iter()
+                    .filter_map(|slot| Some((topology.slots[*slot].name.clone(), tensor(slot)?)));
+                for (name, shared) in inputs.chain(assets) {
+                    if shared.is_written_by(&self.graph, &nodes)? {
+                        let reason =
+                            format!("it writes `{name}`, which it may only read; write to an output instead");
+                        return Err(Error::in_stage(&stage.name, reason));
                     }
-                })
+                }
+                node.outputs.clone().zip(outputs).try_for_each(|(slot, tensor)| self.emit(node, slot, tensor))
             }
             (Body::Cpu(_), _) => Ok(()),
         }
+    }
+
+    /// Makes what a stage emitted the value of `slot`.
+    fn emit(&mut self, node: &Node, slot: usize, tensor: Option<Tensor>) -> Result<()> {
+        let place = &self.topology.slots[slot];
+        let missing = || Error::in_stage(&node.stage.name, format!("it gave `{}` no tensor", place.name));
+        let tensor = tensor.ok_or_else(missing)?;
+        if let Some(exit) = self.exit(slot)
+            && let Some(words) = tensor.redirect(&mut self.graph)?
+        {
+            self.leave(exit, words, tensor.ty());
+            self.held.insert(slot, Held::Tensor(tensor));
+            return place.check(tensor.ty());
+        }
+        self.produce(node, slot, Chain::new(tensor))
     }
 
     /// Which of the unit's outputs `slot` is.

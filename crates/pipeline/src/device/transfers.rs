@@ -175,9 +175,8 @@ impl Transfers {
             Some(Duration::ZERO) => wgpu::PollType::Poll,
             _ => wgpu::PollType::Wait { submission_index: oldest.index.clone(), timeout },
         };
-        match self.gpu.device().poll(how) {
-            Ok(_) | Err(wgpu::PollError::Timeout) => {}
-            Err(error) => oldest.error = Some(Error::invalid("the device", format!("failed: {error}"))),
+        if let Err(error) = self.gpu.poll(how) {
+            oldest.error = Some(error.into());
         }
     }
 

@@ -30,10 +30,7 @@ impl Pipeline {
             self.settings.check_clock(stage.deadline.or(stage.period()).is_some(), &stage.name)?;
             let missing = stage.features - self.gpu.capabilities().features;
             if !missing.is_empty() {
-                return Err(Error::invalid(
-                    &stage.name,
-                    format!("needs {missing:?}, which the device lacks"),
-                ));
+                return Err(Error::invalid(&stage.name, format!("needs {missing}, which the device lacks")));
             }
             for (key, is_required) in stage.assets.values() {
                 let asset = match assets.get(key).or(self.topology.assets.get(key)) {

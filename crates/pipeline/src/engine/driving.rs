@@ -51,6 +51,9 @@ impl Pipeline {
     /// Every stage must run on the GPU, every input must be a buffer or a texture, and every output
     /// needs a [destination](Frame::writing). The frame passes no queue and gives no [`Output`]. Submit
     /// encodings in order, and before the next frame is sent.
+    ///
+    /// If a pipeline of several graphs fails in a later one, the earlier ones have been recorded. Submit
+    /// the encoder all the same if they keep state.
     pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder, frame: &Frame) -> Result<()> {
         self.check_idle(frame.stream)?;
         let (mut flight, inputs) = self.check(frame)?;

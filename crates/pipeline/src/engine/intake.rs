@@ -51,6 +51,9 @@ impl Pipeline {
                 .get(*name)
                 .ok_or_else(|| Error::unknown("output", name, topology.sinks.keys()))?;
             match destination {
+                _ if frame.destinations.iter().filter(|(other, _)| other == name).count() > 1 => {
+                    Err(Error::invalid(name, "has two destinations; declare a `gpu_output` for each"))
+                }
                 _ if topology.slots[slot]
                     .producer
                     .is_none_or(|node| topology.nodes[node].role != Role::Sink) =>
@@ -260,7 +263,10 @@ fn check_input(input: &Input, slot: &Slot) -> Result<Option<(TensorType, u32)>> 
 fn check_buffer(name: &str, buffer: &wgpu::Buffer, usage: BufferUsages, size_bytes: u64) -> Result<()> {
     let (missing, needed) = (usage - buffer.usage(), size_bytes.next_multiple_of(4));
     match buffer.size() {
-        _ if !missing.is_empty() => Err(Error::invalid(name, format!("is a buffer that lacks {missing:?}"))),
+        _ if !missing.is_empty() => {
+            let names: Vec<_> = missing.iter_names().map(|(name, _)| name).collect();
+            Err(Error::invalid(name, format!("is a buffer that lacks the usage {}", names.join(" | "))))
+        }
         size if size < needed => {
             Err(Error::invalid(name, format!("is a buffer of {size} bytes, but needs {needed}")))
         }

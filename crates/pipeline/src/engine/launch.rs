@@ -199,13 +199,13 @@ impl Pipeline {
         let is_timed =
             self.is_profiling && self.gpu.capabilities().features.contains(wgpu::Features::TIMESTAMP_QUERY);
         let times = if is_timed { GpuTimes::Nodes } else { GpuTimes::Off };
-        let Some(compiled) = self.cache.claim(flight.frame.stream, encoder)? else {
-            return Ok(Recorded::default());
-        };
-        if std::mem::replace(&mut compiled.times, times) != times {
-            compiled.plan.instrument(times)?;
-        }
-        compiled.plan.encode_with(encoder, &flight.parameters, &overrides)?;
+        let timings = self.cache.encode(flight.frame.stream, encoder, |compiled, encoder| {
+            if std::mem::replace(&mut compiled.times, times) != times {
+                compiled.plan.instrument(times)?;
+            }
+            compiled.plan.encode_with(encoder, &flight.parameters, &overrides)?;
+            Ok(compiled.plan.take_timings())
+        })?;
         flight.charged_bytes = charged_bytes;
         for (slot, tensor) in &mut values {
             if let Some(Destination::Texture(texture)) = flight.destination(*slot)
@@ -218,10 +218,7 @@ impl Pipeline {
                 );
             }
         }
-        Ok((
-            values.into_iter().map(|(slot, tensor)| (slot, Value::Tensor(tensor))).collect(),
-            compiled.plan.take_timings(),
-        ))
+        Ok((values.into_iter().map(|(slot, tensor)| (slot, Value::Tensor(tensor))).collect(), timings))
     }
 
     pub(super) fn finish_graph(

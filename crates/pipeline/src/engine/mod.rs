@@ -27,7 +27,7 @@ pub(crate) use flight::{Cell, Place};
 pub(crate) use signal::Signal;
 
 use crate::{
-    Blueprint, CompiledGraph, Context, DropReason, Error, Event, FrameId, Observer, Output, Parameters,
+    Blueprint, CompiledGraph, Context, DropReason, Error, Event, FrameId, Observer, Output, Parameters, Plan,
     Result, Row, Settings, StageState, TensorType,
     device::{Cache, Pool, Transfers},
     events::Bus,
@@ -241,6 +241,11 @@ impl Pipeline {
     /// The compiled graphs that it holds, the most recently used first.
     pub fn graphs(&self) -> impl Iterator<Item = CompiledGraph<'_>> {
         self.cache.graphs()
+    }
+
+    /// Stops the pipeline, and keeps the plans of its [graphs](Self::graphs), with the state and exports in them.
+    pub fn into_plans(mut self) -> Vec<Plan<Parameters>> {
+        self.cache.take_plans()
     }
 
     /// The counters, as they are now.

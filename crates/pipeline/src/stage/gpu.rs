@@ -4,11 +4,13 @@ use std::ops::{Deref, DerefMut};
 
 use super::parameters::Uniform;
 use crate::{
-    Binding, Builder, Error, Label, Param, Result, Row, Rows, Shader, Shape, Stage, Tensor, TensorType,
-    topology::Topology,
+    Binding, Builder, Element, Error, Format, Label, Param, Result, Row, Rows, Shader, Shape, Stage, Tensor,
+    TensorType, topology::Topology,
 };
 
 /// What a GPU stage sees while it is compiled. It is also the graph's [`Builder`].
+///
+/// Inputs and assets are shared with other stages and with the caller, so a stage that writes one is refused.
 ///
 /// ```
 /// # use gpu_pipeline::*;
@@ -28,10 +30,9 @@ pub struct GpuCall<'a> {
     /// A filter is given only its input's type, since the input may never exist.
     pub(crate) inputs: Vec<Option<(TensorType, Option<Tensor>)>>,
     pub(crate) uniforms: Vec<Uniform>,
-    /// Whether each output leaves the graph with no padding, so that it can be written where it goes.
-    pub(crate) leaves: Vec<bool>,
-    /// Each output, and its import if it was written there.
-    pub(crate) outputs: Vec<Option<(Tensor, Option<Rows>)>>,
+    pub(crate) outputs: Vec<Option<Tensor>>,
+    /// The assets that it has asked for.
+    pub(crate) assets: Vec<(Label, Tensor)>,
 }
 
 impl GpuCall<'_> {
@@ -55,7 +56,7 @@ impl GpuCall<'_> {
         self.tensor_at(port, Some(stream))
     }
 
-    /// The [words](Tensor::words) of the tensor at input `port`.
+    /// The tensor at input `port`, as [rows](Tensor::words) of its elements, of vectors of them or of a struct.
     pub fn rows<T: Row>(&mut self, port: &str) -> Result<Rows<T>> {
         Ok(self.tensor(port)?.words(self.graph)?)
     }
@@ -70,36 +71,44 @@ impl GpuCall<'_> {
     pub fn asset<T: Row>(&mut self, name: &str) -> Result<Option<Rows<T>>> {
         let Some(asset) = self.topology.asset(self.stage, name)? else { return Ok(None) };
         let buffer = asset.buffer(self.graph.context(), name)?;
-        Ok(Some(self.graph.import(name, buffer)?))
+        let rows = self.graph.import(name, buffer)?;
+        let ty = Shape::vector((buffer.size() / 4) as u32).of(Element::U32);
+        let bits = self.graph.field_of(rows, 0, Format::opaque(T::format().size_bytes))?;
+        self.assets.push((name.into(), Tensor::new(self.graph, bits, ty)?));
+        Ok(Some(rows))
     }
 
     /// Gives output `port` its tensor. Every output needs one.
+    ///
+    /// One that leaves the graph is written straight to where it goes if it is all of a transient, and is otherwise copied.
     pub fn emit(&mut self, port: &str, tensor: Tensor) -> Result<()> {
         let position = self.stage.output_position(port, tensor.ty().into())?;
-        self.outputs[position] = Some((tensor, None));
+        self.outputs[position] = Some(tensor);
         Ok(())
     }
 
-    /// [`Self::emit`] of the [tensor](Tensor::new) in `words`.
+    /// [`Self::emit`] of the [tensor](Tensor::new) that is all of `words`.
     pub fn emit_rows<T>(&mut self, port: &str, words: Rows<T>, ty: TensorType) -> Result<()> {
         let tensor = Tensor::new(self.graph, words, ty)?;
+        let given = u64::from(words.capacity()) * u64::from(words.format().size_bytes);
+        if given > u64::from(ty.size_bytes()?.next_multiple_of(4)) {
+            let reason = format!(
+                "is given {given} bytes, which are more than {ty}; give it their shape, or `slice` them"
+            );
+            return Err(Error::invalid(port, reason));
+        }
         self.emit(port, tensor)
     }
 
-    /// Words to write output `port` to, all of which must be written. For an output that leaves the
-    /// graph, this saves the copy that [`Self::emit_rows`] makes.
+    /// Rows to write output `port` to, as for [`Self::rows`]. All of them must be written.
     pub fn output_rows<T: Row>(&mut self, port: &str, ty: TensorType) -> Result<Rows<T>> {
         let words = self.output_words(port, ty)?;
-        Ok(self.graph.cast(words)?)
+        Ok(Tensor::new(self.graph, words, ty)?.words(self.graph)?)
     }
 
     fn output_words(&mut self, port: &str, ty: TensorType) -> Result<Rows> {
-        let (position, len) = (self.stage.output_position(port, ty.into())?, ty.size_bytes()?.div_ceil(4));
-        let import =
-            self.leaves[position].then(|| self.graph.input_of(port, ty.element.format(), len)).transpose()?;
-        let words = import.map_or_else(|| self.graph.transient_of(port, ty.element.format(), len), Ok)?;
-        self.outputs[position] = Some((Tensor::new(self.graph, words, ty)?, import));
-        Ok(words)
+        let words = self.graph.transient_of(port, ty.element.format(), ty.size_bytes()?.div_ceil(4))?;
+        self.emit_rows(port, words, ty).map(|()| words)
     }
 
     fn find(&self, port: &str, stream: Option<u32>) -> Result<(TensorType, Option<Tensor>)> {
@@ -152,7 +161,7 @@ impl GpuCall<'_> {
             bindings.push((port.clone(), words.into()));
         }
         let (shape, len) = first.ok_or_else(|| Error::invalid(&stage.name, "needs an output"))?;
-        if self.outputs.iter().flatten().all(|(tensor, _)| tensor.ty().size_bytes() == Ok(0)) {
+        if self.outputs.iter().flatten().all(|tensor| tensor.ty().size_bytes() == Ok(0)) {
             // There is nothing to write, and plain WGSL cannot bind an empty array.
             return Ok(());
         }

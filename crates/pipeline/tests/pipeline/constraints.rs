@@ -46,8 +46,9 @@ fn a_pipeline_over_budget_is_refused_with_the_figures() {
         let stage = Stage::gpu("hungry", |call| {
             let (x, ty) = (call.rows::<u32>("in")?, call.ty("in")?);
             let scratch = call.transient("scratch", x.len())?;
+            let output = call.output_rows("out", ty)?;
             call.copy(x, scratch)?;
-            Ok(call.emit_rows("out", scratch, ty)?)
+            Ok(call.copy(scratch, output).map(drop)?)
         });
         stage.input("in", Port::tensor()).output("out", Port::tensor())
     };

@@ -35,13 +35,34 @@ fn frames_in_flight_finish_on_the_old_shape() {
 }
 
 #[test]
+fn a_frame_that_cannot_be_encoded_loses_no_state() {
+    let (gpu, mut blueprint) = (fastest(), line(Port::tensor(), [accumulate()]));
+    blueprint.gpu_output("y", "accumulate").unwrap();
+    let [ones, sums, small] = [&[1u32; 8][..], &[0; 8], &[0]].map(|rows| gpu.upload("rows", rows).unwrap());
+    let frame = |len| Frame::new().with("x", Input::buffer(&ones, Shape::vector(len).of(Element::U32)));
+    let mut pipeline = open(blueprint);
+    let mut submit = |frame| {
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        pipeline.encode(&mut encoder, &frame).map(|()| gpu.queue().submit([encoder.finish()]))
+    };
+    submit(frame(4).writing("y", &sums)).unwrap();
+    assert_refused(submit(frame(8).writing("y", &small)), &["needs 32 bytes"]);
+    assert_refused(submit(frame(8).writing("y", &sums).writing("y", &small)), &["two destinations"]);
+    submit(frame(8).writing("y", &sums)).unwrap();
+    assert_eq!(gpu.read::<u32>(&sums).unwrap(), [2, 2, 2, 2, 1, 1, 1, 1]);
+}
+
+#[test]
 fn a_bad_edit_changes_nothing() {
     let mut pipeline = open(line(Port::tensor(), [add("a", 1), add("b", 10)]));
     pipeline.process(&words(&[0; 4])).unwrap();
     let typo = Stage::pointwise("b", Pointwise::elements("fn map(x: f32) -> f32 { return x; }"));
     assert_refused(pipeline.edit(|blueprint| blueprint.remove("a")), &["`a.out`", "`b.in`"]);
     assert_refused(pipeline.edit(|blueprint| blueprint.connect("b", "a")), &["cycle"]);
-    assert_refused(pipeline.edit(|blueprint| blueprint.replace(typo)), &["stage `b` failed"]);
+    assert_refused(
+        pipeline.edit(|blueprint| blueprint.replace(typo)),
+        &["stage `b` failed", "`fn map(x: u32) -> u32`"],
+    );
     assert_refused(pipeline.edit(|blueprint| blueprint.replace(add("b", 0).asset("t", "gone"))), &["`gone`"]);
     assert_refused(
         pipeline.edit(|blueprint| blueprint.replace(add("a", 5)).and(blueprint.remove("c"))),

@@ -179,10 +179,10 @@ fn resident_frames_encode_into_the_callers_encoder() {
 #[test]
 fn a_stage_writes_a_gpu_output_with_no_copy() {
     let stage = Stage::gpu("double", |call| {
-        let (x, ty) = (call.rows::<u32>("in")?, call.ty("in")?);
-        let output = call.output_rows::<u32>("out", ty)?;
-        call.map("fn map(x: u32) -> u32 { return 2 * x; }").bind("x", x).store_in(output)?;
-        Ok(())
+        let (x, ty) = (call.rows::<[u32; 2]>("in")?, call.ty("in")?);
+        let doubled =
+            call.map::<[u32; 2]>("fn map(x: vec2u) -> vec2u { return 2 * x; }").bind("x", x).store()?;
+        Ok(call.emit_rows("out", doubled, ty)?)
     });
     let stage = stage.input("in", Port::tensor()).output("out", Port::tensor());
     let (gpu, mut blueprint) = (fastest(), line(Port::tensor(), [stage, add("a", 1)]));
@@ -196,6 +196,51 @@ fn a_stage_writes_a_gpu_output_with_no_copy() {
     }
     // The two stages, and a copy for the second output only.
     assert_eq!(kernels(&pipeline), [3]);
+}
+
+fn unary(declare: fn(&mut GpuCall, TensorType) -> Result<()>) -> Stage {
+    let stage = Stage::gpu("own", move |call| Ok(call.ty("in").and_then(|ty| declare(call, ty))?));
+    stage.input("in", Port::tensor()).output("out", Port::tensor())
+}
+
+#[test]
+fn wide_rows_may_come_from_a_filter_and_leave_as_a_field() {
+    let middles = unary(|call, _| {
+        let rows = call.rows::<[u32; 4]>("in")?;
+        let middles = call.field::<[u32; 2], _>(rows, 4)?;
+        call.emit_rows("out", middles, Shape::vector(2 * rows.capacity()).of(Element::U32))
+    });
+    let mut pipeline = open(line(Port::tensor(), [add("a", 10), middles]));
+    assert_eq!(read(&pipeline.process(&words(&[0, 1, 2, 3, 4, 5, 6, 7])).unwrap(), "y"), [11, 12, 15, 16]);
+    assert_refused(pipeline.process(&words(&[0; 6])).and_then(Output::ok), &["u32[1, 6, 1], not rows of"]);
+}
+
+#[test]
+fn a_stage_that_would_give_wrong_results_is_refused() {
+    let refused = |declare, part| {
+        let mut pipeline = open(line(Port::tensor(), [unary(declare)]));
+        assert_refused(pipeline.prepare(&[("x", Shape::vector(4).of(Element::U32))]), &["own", part]);
+    };
+    refused(
+        |call, ty| call.output_rows::<u32>("out", ty).map(drop),
+        "no node is sure to write its bytes 0..16",
+    );
+    let in_place = |call: &mut GpuCall, ty| {
+        let rows = call.rows::<u32>("in")?;
+        call.fill(rows, 0)?;
+        call.emit_rows("out", rows, ty)
+    };
+    refused(in_place, "it writes `x`");
+    let floats = |call: &mut GpuCall, ty| {
+        let rows = call.upload("floats", &[1.0f32; 4])?;
+        call.emit_rows("out", rows, ty)
+    };
+    refused(floats, "not rows of f32");
+    let longer = |call: &mut GpuCall, ty| {
+        let rows = call.row_numbers(5)?;
+        call.emit_rows("out", rows, ty)
+    };
+    refused(longer, "is given 20 bytes");
 }
 
 #[test]

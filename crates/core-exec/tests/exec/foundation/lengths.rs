@@ -82,3 +82,18 @@ fn rows_with_different_counts_are_refused() {
     graph.fill(count, 2).unwrap();
     assert!(matches!(graph.zip(&[earlier.erase(), counted.erase()]), Err(Error::Invalid { .. })));
 }
+
+#[test]
+fn a_slice_keeps_the_first_rows_of_a_per_encode_count() {
+    let mut graph = gpu_core_exec::Graph::<u32>::new(gpu_testkit::fastest(), "top two");
+    let count = graph.uniform("count", |count| *count);
+    let rows = graph.upload("rows", &[1u32, 2, 3]).unwrap().with_count(count);
+    let [a, b] = [(); 2].map(|()| graph.slice(rows, ..2).unwrap());
+    let sums = plus(&mut graph, a, b);
+    let sums = graph.export(sums).unwrap();
+    let mut plan = graph.compile().unwrap();
+    for (count, want) in [(3, &[2, 4][..]), (1, &[2])] {
+        assert_eq!(plan.submit(&count).and_then(|()| plan.read(sums)).unwrap(), want);
+    }
+    assert!(plan.submit(&4).unwrap_err().to_string().contains("the limit is 3"));
+}

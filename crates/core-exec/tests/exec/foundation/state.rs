@@ -122,3 +122,36 @@ fn a_failed_call_leaves_no_trace() {
     const FORMAT: gpu_core_exec::wgpu::TextureFormat = gpu_core_exec::wgpu::TextureFormat::R8Unorm;
     assert_eq!(declare(true), declare(false));
 }
+
+#[test]
+fn an_export_that_nothing_has_written_is_not_read_as_zeros() {
+    let mut graph = dry_graph::<()>();
+    let [filled, unwritten] = ["filled", "unwritten"]
+        .map(|label| graph.transient::<u32>(label, 2).and_then(|rows| graph.export(rows)).unwrap());
+    graph.fill(filled, 1).unwrap();
+    let mut plan = graph.compile().unwrap();
+    assert!(plan.read(filled).unwrap_err().to_string().contains("the plan has not run"));
+    plan.submit(&()).unwrap();
+    assert!(plan.read(unwritten).unwrap_err().to_string().contains("no node writes it"));
+}
+
+#[test]
+fn state_of_another_row_type_is_not_adopted() {
+    let [mut earlier, mut later] = [(); 2].map(|()| Graph::<()>::new(fastest(), "test"));
+    earlier.persistent::<[f32; 2]>("points", 3).unwrap();
+    later.persistent::<[f32; 3]>("points", 3).unwrap();
+    let mut encoder = fastest().device().create_command_encoder(&Default::default());
+    let refused = later.compile().unwrap().adopt_state(&mut encoder, &earlier.compile().unwrap());
+    assert!(refused.unwrap_err().to_string().contains("`points` had rows of"));
+}
+
+#[test]
+fn a_lost_device_fails_the_read_and_not_the_encoding() {
+    let gpu = gpu_testkit::noop(&gpu_core_exec::Capabilities::baseline());
+    let mut graph = Graph::<u32>::new(&gpu, "test");
+    let value = graph.uniform("value", |value| *value);
+    let value = graph.export(value.row()).unwrap();
+    let mut plan = graph.compile().unwrap();
+    gpu.device().destroy();
+    assert!(plan.submit(&1).and_then(|()| plan.read(value)).is_err());
+}
