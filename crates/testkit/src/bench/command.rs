@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use clap::Parser;
 use gpu_core_exec::{Context, device_descriptor, wgpu};
 
-use super::{Bench, Bound, Case};
+use super::{Bench, Bound, Case, Outcome, Timing};
 
 /// Times operations through the public API, and checks each result.
 #[derive(Parser)]
@@ -24,6 +24,9 @@ struct Arguments {
     /// Use default WebGPU limits, and no feature but timestamps
     #[arg(long)]
     portable: bool,
+    /// Also time each case's graph as a stage of a pipeline, in a row whose peer is `pipeline`
+    #[arg(long)]
+    pipeline: bool,
     /// Try each value of tuning constants, as in `threads/items=256/31,512/15`. Repeat it for all combinations
     #[arg(long, value_name = "NAME=VALUE,...", value_parser = parse_sweep)]
     tune: Vec<Sweep>,
@@ -147,20 +150,27 @@ pub fn main(cases: &[&Case]) -> Result<()> {
                 let op = setting
                     .iter()
                     .fold(case.op.to_owned(), |op, (name, value)| format!("{op} {name}={value}"));
-                let outcome = (case.run)(&bench, n);
+                let (plain, staged) =
+                    if arguments.pipeline { bench.both_ways(case, n) } else { ((case.run)(&bench, n), None) };
                 let bound = bench.bound.take();
                 unread.retain(|name| bench.gpu.unread_tuning().contains(name));
-                all_right &= outcome.as_ref().is_ok_and(|outcome| outcome.is_right);
-                match outcome {
-                    Ok(outcome) => println!(
-                        "ours,{op},{n},{:.4},{:.1},{}{}",
-                        outcome.timing.gpu_ms,
-                        outcome.timing.cpu_encode_us,
-                        outcome.is_right,
-                        against(bound, outcome.timing.gpu_ms)
-                    ),
-                    Err(error) => {
-                        println!("ours,{op},{n},,,ERROR: {}", error.to_string().replace([',', '\n'], ";"))
+                for (peer, outcome) in
+                    [("ours", plain)].into_iter().chain(staged.map(|staged| ("pipeline", staged)))
+                {
+                    all_right &= outcome.as_ref().is_ok_and(|outcome| outcome.is_right);
+                    match outcome {
+                        Ok(Outcome { timing: Timing { gpu_ms, cpu_encode_us }, is_right }) => {
+                            println!(
+                                "{peer},{op},{n},{gpu_ms:.4},{cpu_encode_us:.1},{is_right}{}",
+                                against(bound, gpu_ms)
+                            )
+                        }
+                        Err(error) => {
+                            println!(
+                                "{peer},{op},{n},,,ERROR: {}",
+                                error.to_string().replace([',', '\n'], ";")
+                            )
+                        }
                     }
                 }
             }

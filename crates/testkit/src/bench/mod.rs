@@ -1,13 +1,15 @@
 //! Benchmarks through the public API, each checked against the CPU.
 
 mod command;
+mod staged;
 mod timer;
 
 use std::{any::Any, cell::Cell, cell::RefCell, collections::HashMap, fs::File, rc::Rc, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use command::main;
 use gpu_core_exec::{Context, Graph, Plan, Row, Rows, wgpu};
+use staged::Route;
 pub use timer::{Timing, median};
 
 /// One operation at any size.
@@ -55,6 +57,7 @@ pub struct Bench {
     turns: Option<File>,
     times_bare_kernels: bool,
     bound: Cell<Option<Bound>>,
+    route: RefCell<Route>,
     kept: RefCell<HashMap<String, Rc<dyn Any>>>,
 }
 
@@ -69,6 +72,7 @@ impl Bench {
             turns: None,
             times_bare_kernels: false,
             bound: Cell::default(),
+            route: RefCell::default(),
             kept: RefCell::default(),
         }
     }
@@ -94,9 +98,28 @@ impl Bench {
         }
     }
 
-    /// An empty graph.
+    /// Runs `case` twice: as it is, and with its graph declared as a stage of a pipeline.
+    ///
+    /// There each [input](Self::input) is a port, as is the output of [`Self::measure_rows`], and
+    /// `Pipeline::encode` is timed. A case that calls neither that nor [`Self::measure`] has no second outcome.
+    pub fn both_ways(&self, case: &Case, n: u32) -> (Result<Outcome>, Option<Result<Outcome>>) {
+        self.route.replace(Route::rehearsal());
+        let plain = (case.run)(self, n);
+        let staged = self.route.take().into_stage().filter(|_| plain.is_ok()).map(|route| {
+            self.route.replace(route);
+            let staged = (case.run)(self, n);
+            ensure!(
+                self.route.take().is_spent() || staged.is_err(),
+                "the case took another course the second time"
+            );
+            staged
+        });
+        (plain, staged)
+    }
+
+    /// An empty graph. One that needs uniforms is made with [`Graph::new`], and timed with [`Self::measure_with`].
     pub fn graph(&self) -> Graph {
-        Graph::new(&self.gpu, "bench")
+        self.route.borrow_mut().graph(&self.gpu)
     }
 
     /// What `make` gives, made once for each `key` until [`Self::forget`], so that a sweep does not repeat it.
@@ -126,8 +149,8 @@ impl Bench {
         let upload =
             || values.chunks(most).map(|chunk| self.gpu.upload(label, chunk)).collect::<Result<Vec<_>, _>>();
         let buffers = (*self.keep(&format!("{label} buffers"), upload)).clone()?;
-        let chunks =
-            buffers.iter().map(|buffer| graph.import(label, buffer)).collect::<Result<Vec<_>, _>>()?;
+        let chunks = buffers.iter().map(|buffer| self.route.borrow_mut().input(graph, label, buffer));
+        let chunks = chunks.collect::<Result<Vec<_>>>()?;
         Ok((graph.concat(&chunks)?, values))
     }
 
@@ -162,7 +185,20 @@ impl Bench {
 
     /// Compiles and times `graph`, then asks `is_right` about the last run.
     pub fn measure(&self, graph: Graph, is_right: impl FnOnce(&Plan) -> Result<bool>) -> Result<Outcome> {
-        self.measure_with(graph, &(), is_right)
+        self.measure_routed(graph, None, is_right)
+    }
+
+    fn measure_routed(
+        &self,
+        graph: Graph,
+        output: Option<Rows>,
+        is_right: impl FnOnce(&Plan) -> Result<bool>,
+    ) -> Result<Outcome> {
+        let Some(loan) = self.route.borrow_mut().measuring(&graph, output.is_some()) else {
+            return self.measure_with(graph, &(), is_right);
+        };
+        let (timing, plan) = loan?.time(self, graph, output)?;
+        Ok(Outcome { timing, is_right: is_right(&plan)? })
     }
 
     /// [`Self::measure`], comparing `output` with what `expected` gives.
@@ -173,7 +209,8 @@ impl Bench {
         expected: impl FnOnce() -> Vec<T>,
     ) -> Result<Outcome> {
         let output = graph.export(output)?;
-        self.measure(graph, |plan| Ok(plan.read(output)? == *self.keep("expected", expected)))
+        let is_right = |plan: &Plan| Ok(plan.read(output)? == *self.keep("expected", expected));
+        self.measure_routed(graph, Some(output.erase()), is_right)
     }
 
     /// [`Self::measure`], for a graph with parameters.

@@ -1,7 +1,11 @@
 //! The rules pass a right operation, and catch each kind of wrong one.
 
-use gpu_core_exec::{Result, Rows};
-use gpu_testkit::rules::{self, Rules, Trial};
+use gpu_core_exec::{Context, Result, Rows};
+use gpu_testkit::{
+    bench::{Bench, Case, Outcome},
+    fastest,
+    rules::{self, Rules, Trial},
+};
 
 const INVERT: &str = "fn map(x: u32) -> u32 { return ~x; }";
 
@@ -125,4 +129,21 @@ fn a_write_that_only_garbage_sends_astray_fails() {
     let is_fed = std::env::var("GPU_TEST_GARBAGE")
         .map_or(gpu_testkit::fastest().capabilities().is_software, |times| times != "0");
     assert_eq!(message.map(|text| text.contains("is outside every output")), is_fed.then_some(true));
+}
+
+#[test]
+fn a_benchmark_case_is_timed_and_checked_as_a_stage_too() {
+    fn run(bench: &Bench, expected: u32) -> anyhow::Result<Outcome> {
+        let (mut other, mut graph) = (bench.graph(), bench.graph());
+        bench.input(&mut other, "other", || vec![1.0f32])?;
+        let (x, _) = bench.input(&mut graph, "x", || vec![[1u32, 2]; 3])?;
+        let sums = graph.map::<u32>("fn map(x: vec2u) -> u32 { return x.x + x.y; }").bind("x", x).store()?;
+        bench.measure_rows(graph, sums, || vec![expected; 3])
+    }
+    let bench = Bench::new(Context::clone(fastest()));
+    for (expected, is_right) in [(3, true), (4, false)] {
+        let (plain, staged) = bench.both_ways(&Case { op: "sums", log2_sizes: &[], run }, expected);
+        assert_eq!([plain, staged.unwrap()].map(|outcome| outcome.unwrap().is_right), [is_right; 2]);
+        bench.forget();
+    }
 }
