@@ -7,7 +7,7 @@ mod new_primitive;
 mod packages;
 mod web;
 
-use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+use std::{env, ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use cargo::{Failed, Profile, run};
@@ -58,15 +58,23 @@ const OTHER_WIDTHS: [u32; 2] = [4, 16];
 fn test(filter: Option<&str>) -> Result<()> {
     let adapter = adapter::ensure()?;
     eprintln!("testing on {adapter}");
-    run(cargo::command("test").arg("--no-fail-fast").args(filter))?;
+    let tests = || {
+        let mut command = cargo::command("test");
+        // lavapipe spends longer optimising a test's shaders than running them. Other drivers ignore this.
+        command
+            .arg("--no-fail-fast")
+            .env("GALLIVM_PERF", env::var_os("GALLIVM_PERF").unwrap_or("nopt".into()));
+        command
+    };
+    run(tests().args(filter))?;
     if filter.is_some() || !adapter.contains("llvmpipe") {
         return Ok(());
     }
     for width in OTHER_WIDTHS {
         let settings = adapter::lavapipe_settings(width)?;
         eprintln!("testing subgroups of {width}");
-        let mut command = cargo::command("test");
-        command.args(["--tests", "--quiet", "--no-fail-fast", "subgroup"]);
+        let mut command = tests();
+        command.args(["--tests", "--quiet", "subgroup"]);
         run(command.envs(settings).env("GPU_TEST_DEVICES", "fastest,unknown width"))?;
     }
     Ok(())

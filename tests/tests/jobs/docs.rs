@@ -111,6 +111,15 @@ fn every_operation_has_an_example_that_runs() {
 }
 
 #[test]
+fn no_unit_test_is_in_a_crate_that_does_not_run_them() {
+    for folder in entries(&root().join("crates")).chain([root().join("tests")]) {
+        let has_tests = files(folder.join("src"), "rs").iter().any(|file| read(file).contains("#[test]"));
+        let runs_them = !read(folder.join("Cargo.toml")).contains("\ntest = false");
+        assert!(runs_them || !has_tests, "take `test = false` out of the manifest in {}", folder.display());
+    }
+}
+
+#[test]
 fn the_readme_leads_to_every_page_and_no_link_is_broken() {
     let readme = read("README.md");
     let mut pages = files(root().join("docs"), "md");
