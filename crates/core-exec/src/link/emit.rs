@@ -1,6 +1,6 @@
 //! Writes a linkage as one WGSL module. Every generated name starts with `lk_`.
 
-use super::linkage::{Length, Link, Linkage, Module, Term, TermId, TermKind, Word};
+use super::linkage::{Length, Link, Linkage, Module, PieceWords, Term, TermId, TermKind, Word};
 use crate::wgsl::{
     Accessor, Entry, Port, PortKind, add_prefix, called_names, split_directives, without_array_aliases, word,
     words_type,
@@ -102,19 +102,29 @@ impl Linkage {
             &TermKind::Memory(place) => self.store_words(place, place.has_wide_rows, &value),
             TermKind::Part { of, first_row, .. } => format!("lk_put{of}({}, v);", shifted(*first_row)),
             TermKind::Zip(columns) => {
-                let mut end = 0;
-                let store = |&column: &TermId| {
-                    let len = self.terms[column].words;
-                    end += len;
-                    format!("lk_put{column}(i, {}); ", regroup(&value, end - len, len))
-                };
-                columns.iter().map(store).collect()
+                self.put_columns(columns, "lk_put", |skipped, len| regroup(&value, skipped, len))
             }
             TermKind::Call { target: Some(target), .. } => {
                 format!("lk_put{target}(i, lk_{id}_lk_call(i, v));")
             }
             _ => String::new(),
         }
+    }
+
+    /// Statements that call each column's `put` function. `value` gives the words of a zipped row: so many, after so many.
+    pub(super) fn put_columns(
+        &self,
+        columns: &[TermId],
+        put: &str,
+        value: impl Fn(u32, u32) -> String,
+    ) -> String {
+        let mut end = 0;
+        let store = |&column: &TermId| {
+            let len = self.terms[column].words;
+            end += len;
+            format!("{put}{column}(i, {}); ", value(end - len, len))
+        };
+        columns.iter().map(store).collect()
     }
 
     /// A function from a row number and the open arguments to the result, all as raw words; and one for a quad.
@@ -230,16 +240,20 @@ impl Linkage {
                     ),
                 }
             }
-            (_, &Link::Piece { words, total }) => {
-                format!("return {};", piece_value(port, accessor, words, total)?)
+            (_, &Link::Piece(words)) => {
+                format!("return {};", piece_value(port, accessor, words)?)
             }
             _ => return None,
         })
     }
 }
 
-pub(super) fn piece_value(port: &Port, accessor: Accessor, words: Word, total: Length) -> Option<String> {
-    let [first, end, first_group, groups, ends] = [0, 1, 2, 3, 4].map(|k| constant(words + k));
+pub(super) fn piece_value(port: &Port, accessor: Accessor, words: PieceWords) -> Option<String> {
+    let PieceWords { piece, part, total } = words;
+    let [first, end, first_group, groups, place] = [0, 1, 2, 3, 4].map(|k| constant(piece + k));
+    let number = format!("({place} >> 1u)");
+    // With one part these are literals, so that a kernel's code for several is compiled out.
+    let of_part = |k, otherwise: &str| part.map_or(otherwise.into(), |part| constant(part + k));
     let end =
         if total.count.is_some() { format!("lk_clamp({}, {first}, {end})", length(total)) } else { end };
     Some(match (accessor, &port.kind) {
@@ -249,8 +263,12 @@ pub(super) fn piece_value(port: &Port, accessor: Accessor, words: Word, total: L
         (Accessor::TileCount, PortKind::Tile(rows)) => format!("({end} - {first} + {}u) / {rows}u", rows - 1),
         (Accessor::FirstGroup, _) => first_group,
         (Accessor::GroupCount, _) => groups,
-        (Accessor::IsFirstPiece, _) => format!("({ends} & 1u) != 0u"),
-        (Accessor::IsLastPiece, _) => format!("({ends} & 2u) != 0u"),
+        (Accessor::IsFirstPiece, _) => format!("{number} == 0u"),
+        (Accessor::IsLastPiece, _) => format!("({place} & 1u) != 0u"),
+        (Accessor::PieceNumber, _) => number,
+        (Accessor::RunNumber, _) => of_part(2, &number),
+        (Accessor::PartStart, _) => of_part(0, "0u"),
+        (Accessor::PartEnd, _) => of_part(1, "0xFFFFFFFFu"),
         _ => return None,
     })
 }

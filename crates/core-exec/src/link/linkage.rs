@@ -99,11 +99,17 @@ pub(super) enum Link {
         from: Option<TermId>,
         to: Option<TermId>,
     },
-    /// The first of the words: first row, end row, first group, groups, and flags for first and last.
-    Piece {
-        words: Word,
-        total: Length,
-    },
+    Piece(PieceWords),
+}
+
+/// Where a dispatch finds its share of the work.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct PieceWords {
+    /// The first of: first row, end row, first group, groups, and the piece's number above a flag for the last.
+    pub piece: Word,
+    /// The first of: the part's start, its end, and the run's number. `None` if the lists have one part.
+    pub part: Option<Word>,
+    pub total: Length,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

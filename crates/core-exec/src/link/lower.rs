@@ -9,7 +9,9 @@ use wgpu::ShaderStages;
 use super::{
     Block, Linked, Slot, Staging,
     access::Access,
-    linkage::{Interned, Length, Link, Linkage, Module, Place, RenderState, Term, TermId, TermKind, Word},
+    linkage::{
+        Interned, Length, Link, Linkage, Module, PieceWords, Place, RenderState, Term, TermId, TermKind, Word,
+    },
     memory::Memory,
 };
 use crate::{
@@ -25,7 +27,9 @@ pub(crate) struct Piece<'a> {
     pub rows: Range<u32>,
     pub total: Len,
     pub groups: Range<u32>,
-    /// The positions of its lists that this dispatch stores.
+    /// The pieces before it, and the dispatches before this one.
+    pub numbers: [u32; 2],
+    /// The positions of its lists that this dispatch stores. The last part ends at `u32::MAX`.
     pub list_rows: Range<u32>,
     /// For each carry, what the piece before left, and where this one leaves its own.
     pub carries: &'a [(Option<OperandId>, Option<OperandId>)],
@@ -34,7 +38,14 @@ pub(crate) struct Piece<'a> {
 impl Piece<'_> {
     /// For a shader that is not cut into pieces.
     pub fn whole() -> Self {
-        Self { rows: 0..0, total: 0.into(), groups: 0..0, list_rows: 0..u32::MAX, carries: &[] }
+        Self {
+            rows: 0..0,
+            total: 0.into(),
+            groups: 0..0,
+            numbers: [0; 2],
+            list_rows: 0..u32::MAX,
+            carries: &[],
+        }
     }
 }
 
@@ -149,15 +160,20 @@ impl<'a> Linker<'a> {
     }
 
     fn piece(&mut self, piece: &Piece) -> Result<Link> {
-        let ends = u32::from(piece.rows.start == 0) | u32::from(piece.rows.end == piece.total.capacity) << 1;
+        let [number, run] = piece.numbers;
         let words = self.word(piece.rows.start);
         self.block.words.extend([
             piece.rows.end,
             piece.groups.start,
             piece.groups.end - piece.groups.start,
-            ends,
+            number << 1 | u32::from(piece.rows.end == piece.total.capacity),
         ]);
-        Ok(Link::Piece { words, total: self.length(&"count".into(), piece.total)? })
+        let part = (piece.list_rows != (0..u32::MAX)).then(|| {
+            let start = self.word(piece.list_rows.start);
+            self.block.words.extend([piece.list_rows.end, run]);
+            start
+        });
+        Ok(Link::Piece(PieceWords { piece: words, part, total: self.length(&"count".into(), piece.total)? }))
     }
 
     fn length(&mut self, name: &Label, len: Len) -> Result<Length> {

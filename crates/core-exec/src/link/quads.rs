@@ -66,15 +66,9 @@ impl Linkage {
                 self.store_words(place, true, &[0, 1, 2, 3].map(row))
             }
             TermKind::Part { of, first_row, .. } => format!("lk_put4_{of}({}, v);", shifted(*first_row)),
-            TermKind::Zip(columns) => {
-                let mut end = 0;
-                let store = |&column: &TermId| {
-                    let len = self.terms[column].words;
-                    end += len;
-                    format!("lk_put4_{column}(i, {}); ", quad(len, |r| regroup(&[row(r)], end - len, len)))
-                };
-                columns.iter().map(store).collect()
-            }
+            TermKind::Zip(columns) => self.put_columns(columns, "lk_put4_", |skipped, len| {
+                quad(len, |r| regroup(&[row(r)], skipped, len))
+            }),
             &TermKind::Call { target: Some(target), result_words, .. } => {
                 let results = quad(result_words, |r| format!("lk_{id}_lk_call(i + {r}u, v[{r}])"));
                 format!("lk_put4_{target}(i, {results});")
@@ -126,7 +120,7 @@ impl Linkage {
         }
         let end = table_rows.or_else(|| {
             module.links.iter().find_map(|link| match *link {
-                Link::Piece { words, total } => piece_value(port, Accessor::EndRow, words, total),
+                Link::Piece(words) => piece_value(port, Accessor::EndRow, words),
                 _ => None,
             })
         })?;

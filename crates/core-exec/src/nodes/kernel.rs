@@ -246,11 +246,13 @@ impl<'a> Kernel<'a> {
         for (index, (rows, groups)) in grid.pieces.iter().enumerate() {
             graph.pass_carries(&interface, &mut carries, index + 1 < grid.pieces.len())?;
             for (sweep, list_rows) in sweeps.iter().enumerate() {
-                let suffix = (grid.pieces.len() * sweeps.len() > 1).then_some(index * sweeps.len() + sweep);
+                let run = index * sweeps.len() + sweep;
+                let suffix = (grid.pieces.len() * sweeps.len() > 1).then_some(run);
                 let piece = Piece {
                     rows: rows.clone(),
                     total: grid.len,
                     groups: groups.clone(),
+                    numbers: [index as u32, run as u32],
                     list_rows: list_rows.clone(),
                     carries: &carries,
                 };
@@ -309,7 +311,7 @@ impl Builder {
             let reach = unfinished.map(|rows| self.reach(rows.id, start)).min().unwrap_or(u32::MAX);
             let is_long = reach >= capacity || reach - start >= packable.min(capacity) / 4;
             let end = if is_long { reach } else { start.saturating_add(packable) }.clamp(start + 1, capacity);
-            sweeps.push(start..end);
+            sweeps.push(start..if end < capacity { end } else { u32::MAX });
             start = end;
         }
         sweeps

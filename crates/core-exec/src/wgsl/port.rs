@@ -84,6 +84,10 @@ pub(crate) enum Accessor {
     GroupCount,
     IsFirstPiece,
     IsLastPiece,
+    PieceNumber,
+    RunNumber,
+    PartStart,
+    PartEnd,
 }
 
 impl PortKind {
@@ -111,9 +115,20 @@ impl PortKind {
             Self::Param => &[Get],
             Self::Carry => &[CarryIn, CarryOut],
             Self::Function => &[Call],
-            Self::Tile(_) => {
-                &[FirstRow, EndRow, TotalRows, TileCount, FirstGroup, GroupCount, IsFirstPiece, IsLastPiece]
-            }
+            Self::Tile(_) => &[
+                FirstRow,
+                EndRow,
+                TotalRows,
+                TileCount,
+                FirstGroup,
+                GroupCount,
+                IsFirstPiece,
+                IsLastPiece,
+                PieceNumber,
+                RunNumber,
+                PartStart,
+                PartEnd,
+            ],
             Self::Argument | Self::Plain { .. } => &[],
         }
     }
@@ -191,6 +206,10 @@ impl Port {
             Accessor::GroupCount => ("group_count()".into(), Some("u32")),
             Accessor::IsFirstPiece => ("is_first_piece()".into(), Some("bool")),
             Accessor::IsLastPiece => ("is_last_piece()".into(), Some("bool")),
+            Accessor::PieceNumber => ("piece_number()".into(), Some("u32")),
+            Accessor::RunNumber => ("run_number()".into(), Some("u32")),
+            Accessor::PartStart => ("part_start()".into(), Some("u32")),
+            Accessor::PartEnd => ("part_end()".into(), Some("u32")),
         };
         (
             format!("fn {head}{}", result.map(|ty| format!(" -> {ty}")).unwrap_or_default()),

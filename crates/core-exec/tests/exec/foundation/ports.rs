@@ -67,6 +67,25 @@ fn a_list_may_be_larger_than_a_binding() {
 }
 
 #[test]
+fn each_run_knows_its_piece_and_its_part() {
+    let note = each_row(
+        r#"{{ rows("x", "u32") }} {{ list("out", "u32") }} {{ table("runs", "vec3u") }}"#,
+        "store_out(row, load_x(row));
+         if row == first_row() { store_runs(run_number(), vec3u(piece_number(), part_start(), part_end())); }",
+    );
+    for (cuts, parts) in [(&[][..], &[[0, u32::MAX]][..]), (&[6], &[[0, 6], [6, u32::MAX]])] {
+        let want: Vec<_> =
+            (0..2).flat_map(|piece| parts.iter().map(move |&[start, end]| [piece, start, end])).collect();
+        let mut test = Harness::new(fastest());
+        let (x, out) =
+            (test.input(&[7u32; 10], &Shape::chunks(&[3])), test.output::<u32>(10, &Shape::chunks(cuts)));
+        let runs = test.output::<[u32; 3]>(want.len() as u32, &Shape::packed());
+        test.kernel("note", &*note).bind("x", x).bind("out", out).bind("runs", runs).dispatch().unwrap();
+        assert_eq!(test.run().read(runs), want);
+    }
+}
+
+#[test]
 fn every_atomic_applies_within_its_table_only() {
     let kernel = each_row(
         r#"{{ atomics("a") }}"#,
