@@ -10,7 +10,7 @@ whose `total` combines all. Every thread holds both. `NAME_total(value)` gives t
 subgroups it also declares `NAME_subgroup(value)`, the inclusive scan of one subgroup.
 
 Needs:    `lib/thread.wgsl`; `threads` a power of two from 64 up; uniform control flow.
-Barriers: it begins with none and ends with one, so calls can follow each other.
+Barriers: it has some, and needs none around it, so calls can follow each other.
 #}
 {% macro shuffled(call, value, argument, n) -%}
 {% if n <= 4 -%}
@@ -98,14 +98,20 @@ fn {{ name }}(value: {{ T }}) -> {{ name }}_Result {
         wg_{{ name }}[thread * {{ run + 1 }}u + {{ run }}u] = sum;
     }
     workgroupBarrier(); // every run is scanned
-    var result = {{ name }}_Result({{ nothing }}, {{ nothing }});
-    {% for k in range(runs) %}
-    if own_run == {{ k }}u { result.before = result.total; }
-    result.total = {{ join }}(result.total, wg_{{ name }}[{{ k * (run + 1) + run }}u]);
-    {% endfor %}
-    result.before = {{ join }}(result.before, wg_{{ name }}[thread + own_run]);
-    workgroupBarrier(); // the runs have been read
-    return result;
+    if thread == 0u {
+        var sum = wg_{{ name }}[{{ run }}];
+        {% for k in range(1, runs) %}
+        let total{{ k }} = wg_{{ name }}[{{ k * (run + 1) + run }}u];
+        wg_{{ name }}[{{ k * (run + 1) + run }}u] = sum;
+        sum = {{ join }}(sum, total{{ k }});
+        {% endfor %}
+        wg_{{ name }}[{{ run }}] = sum;
+    }
+    workgroupBarrier(); // the first run's last place holds the total, and the others' what comes before them
+    // Until its first barrier, the next call writes only places that no other thread reads here.
+    var before = wg_{{ name }}[thread + own_run];
+    if own_run > 0u { before = {{ join }}(wg_{{ name }}[own_run * {{ run + 1 }}u + {{ run }}u], before); }
+    return {{ name }}_Result(before, wg_{{ name }}[{{ run }}]);
 }
 {% endif %}
 
