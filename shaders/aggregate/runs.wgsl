@@ -7,9 +7,8 @@
 {{ param("runs", "u32") }}
 {{ param("end", "u32") }}
 
-fn starts_run(row: u32, own: {{ words(WORDS) }}) -> bool {
-    let before = load_keys(max(row, 1u) - 1u);
-    return (row == 0u){% for k in range(WORDS) %} | ({{ word("own", k, WORDS) }} != {{ word("before", k, WORDS) }}){% endfor %};
+fn earlier_key(row: u32) -> {{ words(WORDS) }} {
+    return load_keys(row - 1u);
 }
 
 fn run_offset(row: u32) -> u32 {

@@ -14,6 +14,9 @@
 //           `prepare_tile` must set aside all that `store_tile` needs. Otherwise workgroups fall into
 //           step, and memory idles while they all wait. POLLS_EARLY then sends the first poll along
 //           with those loads.
+//           Set FILLS_LIST if the value is one word, and each tile stores rows `before` up to
+//           `before + total` of the kernel's `list`. The run for a part of that list then starts
+//           at the first tile that reaches it, and with LOADS_AHEAD stops soon after the last.
 // Needs:    inputs and outputs disjoint, since a stalled tile's input is read a second time.
 // Method:   BLOCK tiles make a block, and GROUP blocks a group. Each tile publishes its total. A block's
 //           last tile also publishes the block's total, or the running total if the group ends there.
@@ -25,12 +28,12 @@
 //           nothing relies on the order of two stores.
 {% set AHEAD = LOADS_AHEAD is defined and LOADS_AHEAD %}
 {% set PEEK = AHEAD and POLLS_EARLY is defined and POLLS_EARLY %}
+{% set FILLS = FILLS_LIST is defined and FILLS_LIST %}
 {% set N = ITEM_WORDS if ITEM_WORDS is defined else 1 %}
 {% set FORCE_FALLBACK = option("FORCE_FALLBACK", [false]) %}
 {% set GROUP = option("GROUP", [32]) %}
 {% set BLOCK = [option("BLOCK", [224]), THREADS - GROUP + 1] | min %}
 {{ atomics("state") }}
-{{ carry("running", N) }}
 
 const MAX_POLLS = {{ 2 if FORCE_FALLBACK else 128 }}u;
 const READY = 0x80000000u;
@@ -39,8 +42,11 @@ const NO_TILE = 0xFFFFFFFFu;
 // Word 0 of `state` deals tickets, and its top bit says which of two sets of planes this run uses.
 // Each run zeroes the other set for the next, so no clearing pass is needed. A plane has the tiles'
 // entries from its start and the blocks' from its end. The last plane has the top bits of the others.
-const HEADER_WORDS = 32u;
+// Words 32 and 64 start two notes, in which runs take turns to tell the next what comes before its
+// first tile, and how many of the piece's tiles are done. A `carry` would take two more bindings.
+const HEADER_WORDS = 96u;
 const PLANES = {{ N + 1 }}u;
+const NO_END = 0xFFFFFFFFu;
 
 var<workgroup> wg_ticket: u32;
 var<workgroup> wg_stalled: atomic<u32>;
@@ -58,6 +64,43 @@ fn state_word(parity: u32, plane: u32, entry: u32) -> u32 {
 
 fn block_entry(block: u32) -> u32 {
     return plane_words() - 1u - block;
+}
+
+// Without FILLS_LIST, every run of a piece starts from the same note.
+{% set TURN = "run_number()" if FILLS else "piece_number()" %}
+fn note_word(turn: u32, word: u32) -> u32 {
+    return 32u + turn % 2u * 32u + word;
+}
+
+// What comes before this run's first tile.
+fn opening() -> {{ words(N) }} {
+    if {{ TURN }} == 0u { return start_value(); }
+    return {{ words(N) }}({% for w in range(N) %}load_state(note_word({{ TURN }}, {{ w }}u)), {% endfor %});
+}
+
+fn leave_note(running: {{ words(N) }}, tiles_done: u32) {
+    {% for w in range(N) %}store_state(note_word({{ TURN }} + 1u, {{ w }}u), {{ word("running", w, N) }}); {% endfor %}
+    {% if FILLS %}store_state(note_word({{ TURN }} + 1u, 1u), tiles_done);{% endif %}
+}
+
+{% if FILLS %}
+// The tiles that earlier parts have finished with, or all if this part gets nothing from the piece.
+fn tiles_to_skip(all_tiles: u32, passes_note_on: bool) -> u32 {
+    let done = select(0u, load_state(note_word(run_number(), 1u)), part_start() > 0u);
+    let position = opening();
+    if (done < all_tiles) & ((position < part_end()) | (part_end() == NO_END)) { return done; }
+    if passes_note_on { leave_note(position, done); }
+    return all_tiles;
+}
+{% endif %}
+
+// Whether the results that follow `before` begin beyond this run's part, and whether they end there.
+fn is_past_part(before: {{ words(N) }}, total: {{ words(N) }}) -> vec2<bool> {
+    {% if FILLS %}
+    // Counted from the opening, positions do not wrap.
+    if part_end() != NO_END { return vec2u(before, before + total) - opening() > vec2u(part_end() - opening()); }
+    {% endif %}
+    return vec2(false);
 }
 
 fn publish(parity: u32, entry: u32, value: {{ words(N) }}) {
@@ -99,7 +142,7 @@ fn look_back(parity: u32, tile: u32, is_block_only: bool, seen: array<u32, {{ N 
                 value = {{ words(N) }}({% for w in range(N) %}bits[{{ w }}] & ((bits[{{ N }}] << {{ 31 - w }}u) | ~READY), {% endfor %});
             }
         } else if thread == 0u {
-            value = carry_in_running(start_value());
+            value = opening();
         }
     }
     found_before = scan_threads_total(value);
@@ -130,7 +173,15 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     {{ threads.start(THREADS) }}
     start_forgetting(group);
     // With no rows there is still one tile, which passes the total on. The last tile owes nothing.
-    let tiles = max(tile_count(), 1u);
+    let all_tiles = max(tile_count(), 1u);
+    var skipped = 0u;
+    {% if FILLS %}
+    if (part_start() > 0u) | (part_end() != NO_END) {
+        if thread == 0u { wg_ticket = tiles_to_skip(all_tiles, group.x == 0u); }
+        skipped = workgroupUniformLoad(&wg_ticket);
+    }
+    {% endif %}
+    let tiles = all_tiles - skipped;
     if group.x >= tiles { return; }
     if thread == 0u { atomicStore(&wg_stalled, NO_TILE); }
     // The tile that is prepared, and waits to be stored.
@@ -144,7 +195,7 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     loop {
     {% else %}
     let tickets = tiles;
-    // A lone tile leaves `state` as it is.
+    // A lone tile leaves the tickets and the planes as they are.
     let is_alone = tiles == 1u;
     for (var turn = group.x; turn < tiles; turn += group_count()) {
         let drawn = draw(is_alone);
@@ -166,7 +217,7 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
             var stalled = NO_TILE;
             if {{ "working < tiles" if AHEAD else "true" }} {
                 forget(0u);
-                total = load_tile(working);
+                total = load_tile(skipped + working);
                 forget(0u);
                 let is_silent = working == tiles - 1u{{ " || (working == tile && tile % 4u != 2u)" if FORCE_FALLBACK }};
                 if !is_silent { stalled = announce(parity, working, total); }
@@ -180,7 +231,7 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
                 {% endif %}
                 if is_alone {
                     workgroupBarrier(); // the tile is prepared
-                    found_before = carry_in_running(start_value());
+                    found_before = opening();
                 } else if held != NO_TILE {
                     stalled = look_back(parity, held, false, seen);
                 }
@@ -191,11 +242,21 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
 
         if held != NO_TILE {
             forget({{ word("found_before", 0, N) }});
-            store_tile(held, found_before);
-            if thread == 0u && held == tiles - 1u {
-                let running = join(found_before, held_total);
-                carry_out_running(running);
-                if is_last_piece() { store_grand_total(running); }
+            store_tile(skipped + held, found_before);
+            if thread == {{ THREADS - 1 }}u {
+                let is_past = is_past_part(found_before, held_total);
+                if is_past.y & !is_past.x {
+                    leave_note(found_before, skipped + held);
+                    {% if AHEAD %}
+                    // No more tiles are dealt. This thread has a ticket yet to draw, so the run is not over.
+                    if tile < tiles { atomic_max_state(0u, (parity << 31u) | tiles); }
+                    {% endif %}
+                }
+                if (held == tiles - 1u) & !is_past.y {
+                    let running = join(found_before, held_total);
+                    if !is_last_piece() | (part_end() != NO_END) { leave_note(running, all_tiles); }
+                    if is_last_piece() { store_grand_total(running); }
+                }
             }
         }
         {% if AHEAD %}

@@ -1,3 +1,2 @@
 // The start flags of a layout whose first slot opens a segment whatever its flag says.
-fn with_first(start: bool, row: u32) -> bool { return start || row == 0u; }
-fn without_first(start: bool, row: u32) -> bool { return start && row != 0u; }
+fn map(start: bool, row: u32) -> bool { return start | (row == 0u); }

@@ -1,9 +1,6 @@
 //! The offsets of list columns, from flags.
 
-use gpu_primitives::{
-    Builder, Compaction, Contributor, FlagOffsets, Mask, Offsets, Param, Reduction, Result, Rows, Scan,
-    Shader,
-};
+use gpu_primitives::{Builder, Compaction, Contributor, FlagOffsets, Offsets, Param, Result, Rows, Shader};
 
 /// The offsets of segments whose first slots are all flagged, the first segment's too.
 ///
@@ -71,10 +68,9 @@ impl Contributor for SegmentOffsets {
             ("starts", self.starts),
         ];
         let [flags, element_offsets, starts] = aligned(graph, inputs, &self.output)?;
-        let ones = graph.add(Mask::and([flags]))?;
-        let elements = Offsets { offsets: element_offsets, count: graph.add(Reduction::sum(ones))?.value };
-        let indices = flag_offsets(graph, starts, self.output[0])?.offsets;
-        segments(graph, indices, elements, starts, self.output[1])
+        let indices = graph.output("indices", self.output[0], starts)?;
+        let opened = Compaction::new(element_offsets, starts).offsets(indices);
+        segments(graph, opened, indices, (element_offsets, Some(flags)), self.output[1])
     }
 }
 
@@ -146,34 +142,25 @@ impl Contributor for SegmentedLayout {
         let [value_flags, element_flags, starts] = aligned(graph, self.inputs, &self.output)?;
         let values = flag_offsets(graph, value_flags, self.output[0])?;
         let elements = flag_offsets(graph, element_flags, self.output[1])?;
-        let [all_starts, later_starts] = ["with_first", "without_first"].map(|entry| {
-            graph
-                .map::<u32>(Shader::bundled("table/segment_starts.wgsl"))
-                .entry(entry)
-                .bind("start", starts)
-                .lazy()
-        });
+        let all_starts = graph.map::<u32>(Shader::bundled("table/segment_starts.wgsl"));
+        let all_starts = all_starts.bind("start", starts).lazy()?;
         let indices = graph.output("indices", self.output[2], starts)?;
-        let indices = graph.add(Scan::sum(later_starts?).inclusive().output(indices))?.rows;
-        Ok(ListLayout {
-            values,
-            elements,
-            segments: segments(graph, indices, elements, all_starts?, self.output[3])?,
-        })
+        let opened = Compaction::new(elements.offsets, all_starts).segment_indices(indices);
+        let segments = segments(graph, opened, indices, (elements.count.row(), None), self.output[3])?;
+        Ok(ListLayout { values, elements, segments })
     }
 }
 
-/// The inputs with the count that they share. The last are the starts, which two kernels must agree on.
+/// The inputs with the count that they share.
 fn aligned(
     graph: &mut Builder,
     inputs: [(&str, Rows<u32>); 3],
     outputs: &[Option<Rows<u32>>],
 ) -> Result<[Rows<u32>; 3]> {
     let len = graph.common_len(inputs.map(|(name, rows)| (name, rows.len())))?;
-    let mut inputs = inputs.map(|(_, rows)| rows.counted_like(len.unwrap_or(rows.len())));
+    let inputs = inputs.map(|(_, rows)| rows.counted_like(len.unwrap_or(rows.len())));
     let outputs: Vec<_> = outputs.iter().flatten().map(|output| output.erase()).collect();
     graph.check_disjoint(&inputs.map(Rows::erase), &outputs)?;
-    inputs[2] = graph.settle(inputs[2])?;
     Ok(inputs)
 }
 
@@ -182,18 +169,24 @@ fn flag_offsets(graph: &mut Builder, flags: Rows<u32>, output: Option<Rows<u32>>
     graph.add(FlagOffsets::new(flags).output(output))
 }
 
+/// Lists the offsets that `opened` keeps, and after them the last of `before`, plus 1 if that row is flagged.
 fn segments(
     graph: &mut Builder,
+    opened: Compaction<u32>,
     indices: Rows<u32>,
-    elements: Offsets,
-    starts: Rows<u32>,
+    (before, flags): (Rows<u32>, Option<Rows<u32>>),
     output: Option<Rows<u32>>,
 ) -> Result<Segments> {
-    let output = graph.output("segment offsets", output, starts.capacity() + 1)?;
-    let opened = graph.add(Compaction::new(elements.offsets, starts).output(output))?;
-    let (stored, always) = (graph.transient("stored", 1)?, graph.literal(1));
-    let (stored, always) = (graph.copy(opened.count.row(), stored)?.first(), always.row());
-    let closed =
-        graph.add(Compaction::new(elements.count.row(), always).append_to(output.with_count(stored)))?;
-    Ok(Segments { indices, offsets: closed.rows, count: opened.count })
+    let output = graph.output("segment offsets", output, indices.capacity() + 1)?;
+    // There is room for all, so this needs no clamping.
+    let count = graph.add(opened.output(output))?.required;
+    let stored = graph.transient::<u32>("stored", 1)?;
+    (graph.kernel("close", Shader::bundled("table/segment_end.wgsl")).over(before).max_groups(1))
+        .bind("before", before)
+        .bind("flags", flags)
+        .bind("segments", count)
+        .bind("offsets", output)
+        .bind("stored", stored)
+        .dispatch()?;
+    Ok(Segments { indices, offsets: output.with_count(stored.first()), count })
 }

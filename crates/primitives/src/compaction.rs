@@ -29,7 +29,11 @@ pub struct Compaction<T> {
     values: Option<Rows<T>>,
     flags: Rows<u32>,
     destination: Destination<T>,
+    mapping: Option<Mapping>,
 }
+
+/// A `MAPPING` of `select/compact.wgsl`, and the rows that it goes to.
+type Mapping = (&'static str, Rows<u32>);
 
 #[derive(Clone, Debug)]
 enum Destination<T> {
@@ -41,14 +45,19 @@ enum Destination<T> {
 impl Compaction<u32> {
     /// Lists the numbers of the flagged rows.
     pub fn indices(flags: Rows<u32>) -> Self {
-        Self { values: None, flags, destination: Destination::Transient(flags.capacity()) }
+        Self { values: None, flags, destination: Destination::Transient(flags.capacity()), mapping: None }
     }
 }
 
 impl<T: Row> Compaction<T> {
     /// Lists the flagged `values`. For flags packed as bits, see [`BitMask`](crate::BitMask).
     pub fn new(values: Rows<T>, flags: Rows<u32>) -> Self {
-        Self { values: Some(values), flags, destination: Destination::Transient(flags.capacity()) }
+        Self {
+            values: Some(values),
+            flags,
+            destination: Destination::Transient(flags.capacity()),
+            mapping: None,
+        }
     }
 
     /// Makes room for this many rows. By default all fit.
@@ -66,6 +75,19 @@ impl<T: Row> Compaction<T> {
     /// The result covers the old rows too.
     pub fn append_to(self, list: Rows<T>) -> Self {
         Self { destination: Destination::End(list), ..self }
+    }
+
+    /// Also writes where each row goes if it is kept, whether or not it fits: [`FlagOffsets`](crate::FlagOffsets)
+    /// in the same pass. They go to the first rows of `output`, and replace any [`Self::segment_indices`].
+    pub fn offsets(self, output: Rows<u32>) -> Self {
+        Self { mapping: Some(("offsets", output)), ..self }
+    }
+
+    /// Like [`Self::offsets`], but a row that is not kept gets the position before: that of the last kept row.
+    ///
+    /// Before position 0 comes [`INVALID`](crate::INVALID).
+    pub fn segment_indices(self, output: Rows<u32>) -> Self {
+        Self { mapping: Some(("segments", output)), ..self }
     }
 }
 
@@ -94,7 +116,7 @@ impl<T: Row> Contributor for Compaction<T> {
         };
         let start = kept_count.map(|_| graph.count_of(output)).transpose()?;
         let room = output.without_count().erase();
-        let required = compact(graph, self.flags, values, room, Binding::or(start, 0u32))?;
+        let required = compact(graph, Kept::Flagged(self.flags), values, room, start, self.mapping)?;
         let list = List::new(graph, output, required, None)?;
         if let Some(count) = kept_count {
             graph.copy(list.count.row(), count.row())?;
@@ -103,39 +125,64 @@ impl<T: Row> Contributor for Compaction<T> {
     }
 }
 
-/// Writes the flagged `values` to `output` from row `start` on, as far as they fit, and gives the row after the last.
+/// The rows that a compaction keeps.
+#[derive(Clone, Copy)]
+pub(crate) enum Kept {
+    Flagged(Rows<u32>),
+    /// Row 0, and those whose value differs from these, which lag a row. Each is listed after its number.
+    RunStarts(Rows),
+}
+
+/// Writes the kept `values` to `output` from row `start` on, as far as they fit, and gives the row after the last.
 pub(crate) fn compact(
     graph: &mut Builder,
-    flags: Rows<u32>,
+    kept: Kept,
     values: Rows,
     output: Rows,
-    start: Binding,
+    start: Option<Param<u32>>,
+    mapping: Option<Mapping>,
 ) -> Result<Param<u32>> {
+    let (flags, earlier) = match kept {
+        Kept::Flagged(flags) => (flags.erase(), None),
+        Kept::RunStarts(earlier) => (values, Some(earlier)),
+    };
     let len = graph.common_len([("flags", flags.len()), ("values", values.len())])?.unwrap_or(values.len());
     let required = graph.transient::<u32>("required", 1)?;
     let (words, is_ahead) = (values.format().words(), loads_ahead(graph, len.capacity()));
     // Loading values before their flags are known saves a wait, or a second read if the flags come from them.
-    let preloads =
-        words == 1 && !graph.is_computed(values)? && (!is_ahead || graph.overlaps(flags, values)?);
+    // Runs would have to pack row numbers too, and with that much workgroup memory were 19% slower on an H100.
+    let preloads = words == 1
+        && earlier.is_none()
+        && !graph.is_computed(values)?
+        && (!is_ahead || graph.overlaps(flags, values)?);
     let is_roomy = graph.capabilities().limits.max_compute_workgroup_storage_size >= 32 << 10;
     // Each was the best of several shapes on an H100, at 2^20 or at 2^27 rows.
     let (quads, round): (u32, u32) = match (is_ahead, preloads) {
+        (true, _) if earlier.is_some() || graph.capabilities().subgroup_sizes.is_none() => (4, 2),
         (true, true) => (6, 2),
         (true, false) if !graph.is_computed(flags)? => (8, 2),
         (false, true) if is_roomy => (4, 4),
         _ => (4, 2),
     };
-    let grid =
-        graph.grid(len, 4 * THREADS * quads, max_look_back_groups(is_ahead), &[flags.erase(), values])?;
+    let quads = graph.context().tuning("c.quads", quads);
+    let most = graph.context().tuning("c.groups", max_look_back_groups(is_ahead));
+    let mapped = mapping.map(|(_, rows)| graph.output("mapping", Some(rows), len)).transpose()?;
+    let aligned: Vec<_> = [flags, values].into_iter().chain(earlier).chain(mapped.map(Rows::erase)).collect();
+    let grid = graph.grid(len, 4 * THREADS * quads, most, &aligned)?;
     let kernel = look_back_kernel(graph, "scatter", Shader::bundled("select/compact.wgsl"), &grid)?;
+    let kernel = match earlier {
+        None => kernel.bind("flags", flags),
+        Some(earlier) => kernel.define("RUNS", true).bind("earlier_keys", earlier),
+    };
     (kernel.define("THREADS", THREADS).define("QUADS", quads).define("ROUND", round))
         .define("WORDS", words)
         .define("PRELOAD", preloads)
         .define("LOADS_AHEAD", is_ahead)
-        .bind("flags", flags)
+        .define("MAPPING", mapping.map_or("none", |(kind, _)| kind))
         .bind("values", values)
         .bind("output", output)
-        .bind("start", start)
+        .bind("mapping", mapped)
+        .bind("start", Binding::or(start, 0u32))
         .bind("required", required)
         .dispatch()?;
     Ok(required.first())

@@ -3,7 +3,7 @@
 use gpu_core_exec::{Builder, Grid, Kernel, Result, Shader};
 
 /// The words of the state that come before its planes: see the shader.
-const HEADER_WORDS: u32 = 32;
+const HEADER_WORDS: u32 = 96;
 
 /// Starts a kernel that includes `lib/look_back.wgsl`, on `grid` and with its `state` bound.
 ///

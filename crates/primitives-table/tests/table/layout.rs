@@ -44,6 +44,24 @@ fn segment_offsets_follow_the_rules() {
 }
 
 #[test]
+fn the_last_slot_closes_the_offsets_from_any_chunk() {
+    use gpu_testkit::{Harness, Shape};
+    let (elements, starts) = ([0, 9, 1, 0, 1, 1], [0, 1, 1, 0, 5, 1]);
+    let mut test = Harness::<u32>::with_parameters(gpu_testkit::fastest());
+    let count = test.uniform("slots", |slots| *slots);
+    let [flags, before, opens] = [(&elements[..], 2), (&offsets(&elements).0, 4), (&starts, 4)]
+        .map(|(rows, cut)| test.input(rows, &Shape::chunks(&[cut])).with_count(count));
+    let (indices, output) = (test.output(6, &Shape::offset()), test.output(7, &Shape::chunks(&[3])));
+    let found = test.add(SegmentOffsets::new(flags, before, opens).output(indices, output)).unwrap().offsets;
+    let found = test.export(found).unwrap();
+    let mut run = test.compile();
+    for slots in (0..=6).rev() {
+        let want = segment_offsets(&elements[..slots], &starts[..slots]);
+        assert_eq!(run.again(&(slots as u32)).read(found), want, "{slots} slots");
+    }
+}
+
+#[test]
 fn a_segmented_layout_follows_the_rules() {
     Rules::new().composed().check(|trial| {
         let [(values, host_values), (elements, host_elements), (starts, mut host_starts)] =

@@ -3,7 +3,10 @@
 use gpu_core_exec::{Builder, Contributor, Len, Result, Row, Rows, Window};
 
 use super::{derived_len, function};
-use crate::{List, compaction::compact};
+use crate::{
+    List,
+    compaction::{Kept, compact},
+};
 
 /// Lists the runs of equal neighbours, in order. Keys are equal when their bits are.
 ///
@@ -80,18 +83,16 @@ impl<T: Row> Contributor for RunLengthEncode<T> {
             graph.check_disjoint(&[self.keys.erase()], &outputs)?;
         }
         let source = graph.settle(self.keys)?;
-        let flags = function(graph, "runs", "starts_run").define("WORDS", T::format().words());
-        let flags = flags.bind("keys", Window::new(source, 1, 0)).bind("own", source.erase()).lazy()?;
-        let flags = graph.cast(flags)?;
+        // One row would do. With four, the piece after a seam keeps its quads aligned.
+        let earlier = function(graph, "runs", "earlier_key").define("WORDS", T::format().words());
+        let earlier = earlier.bind("keys", Window::new(source, 4, 0)).over(source.capacity()).lazy()?;
 
         // The start of the first run that does not fit ends the last one that does.
         let room = source.capacity().min(self.capacity.saturating_add(1)).max(self.capacity);
         let (all_keys, all_starts) =
             (graph.transient::<T>("keys", room)?, graph.transient::<u32>("starts", room)?);
-        let numbers = graph.row_numbers(source.capacity())?;
-        let heads = graph.zip(&[numbers.erase(), source.erase()])?;
         let packed = graph.zip(&[all_starts.erase(), all_keys.erase()])?;
-        let required = compact(graph, flags, heads, packed, 0u32.into())?;
+        let required = compact(graph, Kept::RunStarts(earlier), source.erase(), packed, None, None)?;
         let (len, end) = (Len::counted(required, self.capacity), graph.count_of(source)?);
         let (all_keys, all_starts) = (all_keys.with_count(required), all_starts.with_count(required));
         let with_end = derived_len(graph, len, 1, 1)?;

@@ -1,6 +1,6 @@
 //! Compaction.
 
-use gpu_primitives::{BitMask, Compaction, Context, Error, List, Param};
+use gpu_primitives::{BitMask, Compaction, Context, Error, INVALID, List, Param};
 use gpu_testkit::{Harness, POISON, Shape, assert_same, devices, fastest, random_u32, rules};
 
 use super::{dry_test, flag, plainest, reference, stalling, tile_edges};
@@ -35,24 +35,31 @@ fn rows_are_kept_in_order_around_tile_edges_at_any_subgroup_width() {
     }
 }
 
-/// On a GPU, large inputs take this path by themselves.
+/// On a GPU, large inputs take this path by themselves. Each chunk of the output is a part, whose run stops early.
 #[test]
 fn loading_ahead_follows_counts_and_chunks_and_overflows_at_any_subgroup_width() {
-    const LEN: u32 = 40_000;
+    const LEN: u32 = 150_000;
     let values = random_u32(2, LEN);
-    let flags: Vec<_> = random_u32(3, LEN).into_iter().map(|random| flag(random, 60)).collect();
+    // Full tiles end exactly where the first part does. Then come sparse rounds, which are moved together.
+    let percent = |row: u32| [100, 60, 9, 35, 60, 0, 60][row as usize / 24_576];
+    let flags: Vec<_> =
+        (0..).zip(random_u32(3, LEN)).map(|(row, random)| flag(random, percent(row))).collect();
+    let ones: Vec<_> = flags.iter().map(|&flag| u32::from(flag != 0)).collect();
+    let (last_kept, _) = reference::scan(&ones, &[], true, INVALID, u32::wrapping_add);
     for device in devices().into_iter().filter(|device| ["fastest", "cramped"].contains(&device.name)) {
         let mut test = Harness::<u32>::with_parameters(&device.with_tuning("look_back.few_rows", 0));
         let (input, count) =
             (test.input(&values, &Shape::chunks(&[5, 4100])), test.uniform("rows", |rows| *rows));
-        let mask = test.input(&flags, &Shape::chunks(&[4096, 4096, 30_001])).with_count(count);
-        let output = test.output(20_000, &Shape::chunks(&[9000]));
-        let list = test.add(Compaction::new(input, mask).output(output)).unwrap();
+        let mask = test.input(&flags, &Shape::chunks(&[4096, 4096])).with_count(count);
+        let (output, indices) =
+            (test.output(60_000, &Shape::chunks(&[16_384, 35_000])), test.output(LEN, &Shape::offset()));
+        let list = test.add(Compaction::new(input, mask).output(output).segment_indices(indices)).unwrap();
         let (rows, required) = (test.export(list.rows).unwrap(), test.export_value(list.required));
         let mut run = test.compile();
-        for count in [LEN, 0, 1, 4096, 4101, 12_289, 30_002] {
+        for count in [LEN, 0, 1, 4096, 4101, 16_384, 16_385, 90_002] {
             let due = reference::compact(&values[..count as usize], &flags);
-            assert_same(&run.again(&count).read(rows), &due[..due.len().min(20_000)], (device, count));
+            assert_same(&run.again(&count).read(rows), &due[..due.len().min(60_000)], (device, count));
+            assert_same(&run.read(indices)[..count as usize], &last_kept[..count as usize], (device, count));
             assert_eq!(run.value(required), due.len() as u32, "{device:?}, {count} rows");
         }
     }
@@ -125,14 +132,18 @@ fn appending_continues_a_list_across_its_chunks_until_it_is_full() {
         let (mask, count) =
             (test.input(&flags, &Shape::chunks(&[500])), test.in_out(&[2u32], &Shape::offset()));
         let rows = test.output::<u32>(25_000, &Shape::chunks(&[1, 19_000])).with_count(count.first());
-        let list = test.add(Compaction::indices(mask).append_to(rows)).unwrap();
+        let offsets = test.output(20_000, &Shape::packed());
+        let list = test.add(Compaction::indices(mask).append_to(rows).offsets(offsets)).unwrap();
         let counters = counters(list).map(|own| test.export_value(own));
         let (mut run, mut want) = (test.compile(), vec![POISON; 2]);
         for _ in 0..4 {
+            let place = |row| (want.len() + batch.partition_point(|&kept| kept < row)) as u32;
+            let places: Vec<_> = (0..20_000).map(place).collect();
             want.extend(&batch);
             let required = want.len() as u32;
             want.truncate(25_000);
             assert_same(&run.again(&()).read(rows), &want, device);
+            assert_same(&run.read(offsets), &places, device);
             let overflow = u32::from(required > 25_000);
             assert_eq!(
                 counters.map(|own| run.value(own)),
@@ -163,6 +174,8 @@ fn mistakes_are_refused() {
     let constant = test.literal(1u32);
     assert!(matches!(test.add(Compaction::new(short, flags)), Err(Error::LengthMismatch { .. })));
     assert!(matches!(test.add(Compaction::new(values, flags).output(values)), Err(Error::Graph(_))));
+    assert!(matches!(test.add(Compaction::indices(flags).offsets(flags)), Err(Error::Graph(_))));
+    assert!(matches!(test.add(Compaction::indices(flags).offsets(short)), Err(Error::LengthMismatch { .. })));
     assert!(matches!(test.add(Compaction::indices(flags).append_to(values)), Err(Error::Invalid { .. })));
     let fixed_count = values.with_count(constant);
     assert!(matches!(
