@@ -18,6 +18,7 @@
 {{ rows("items", 2 if IS_GUIDED else 1) }}
 {{ table("counts", "u32") if IS_ALONE else atomics("counts") }}
 {{ table("edges", 1) }}
+{{ param("has_bad_edge", "u32") }}
 {{ tile(THREADS * ITEMS) }}
 {{ uninitialized_workgroup_memory() }}
 {{ threads.declare() }}

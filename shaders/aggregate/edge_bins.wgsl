@@ -11,11 +11,6 @@ fn is_bad_edge(row: u32) -> bool {
     return !is_finite(edge) || (row > 0u && key_of(load_edges(row - 1u)) >= key_of(edge));
 }
 
-// An item of `aggregate/edge_guide.wgsl`.
-fn guided_item(bits: u32, mask: bool, has_bad_edge: bool) -> vec2u {
-    return vec2u(key_of(bits), u32(mask & !has_bad_edge));
-}
-
 // The edges are finite, so NaNs and infinities fall outside them.
 fn edge_bin(bits: u32, mask: bool, has_bad_edge: bool) -> u32 {
     let last = len_edges() - 1u;

@@ -151,11 +151,11 @@ impl<T: Number> Contributor for Histogram<T> {
                     return Err(graph.invalid("edges", reason));
                 }
                 let edges = graph.upload("edges", &edges)?;
-                edge_bins(graph, self.values, mask, edges, true, &mut guide)?
+                edge_bins(graph, self.values, self.mask, edges, true, &mut guide)?
             }
             Bins::Edges(edges) => {
                 inputs.push(edges.erase());
-                edge_bins(graph, self.values, mask, edges, false, &mut guide)?
+                edge_bins(graph, self.values, self.mask, edges, false, &mut guide)?
             }
         };
         let counts = graph.output("counts", self.output, bins)?;
@@ -213,13 +213,16 @@ fn equal_bins<T: Number>(
     map.bind("bits", bits).bind("mask", mask).bind("domain", bounds.first()).bind("bins", bins).lazy()
 }
 
+/// Edges to search in workgroup memory, and whether any is bad.
+type Guide<T> = (Rows<T>, Binding);
+
 fn edge_bins<T: Number>(
     graph: &mut Builder,
     values: Rows<T>,
-    mask: Binding,
+    mask: Option<Rows<u32>>,
     edges: Rows<T>,
     are_checked: bool,
-    guide: &mut Option<Rows<T>>,
+    guide: &mut Option<Guide<T>>,
 ) -> Result<(Rows, u32)> {
     if edges.capacity() < 2 || edges.len().count().is_some() {
         return Err(graph.invalid("edges", "must have a fixed length of at least 2"));
@@ -233,10 +236,15 @@ fn edge_bins<T: Number>(
         has_bad_edge = graph.add(Reduction::sum(flags))?.value.into();
     }
     let bits = graph.field_of(values, 0, Format::U32)?;
-    *guide = Some(edges).filter(|_| edges.capacity() - 1 <= GUIDED_BINS);
-    let entry = if guide.is_some() { "guided_item" } else { "edge_bin" };
-    let map = function(graph, "edge_bins", entry).define("TYPE", T::WGSL).bind("edges", edges);
-    let indices = map.bind("bits", bits).bind("mask", mask).bind("has_bad_edge", has_bad_edge).lazy()?;
+    if edges.capacity() - 1 <= GUIDED_BINS {
+        *guide = Some((edges, has_bad_edge));
+        let all = graph.literal(1u32);
+        let mask = mask.map_or_else(|| graph.constant(all, values.capacity()), Ok)?;
+        return Ok((graph.zip(&[bits, mask.erase()])?, edges.capacity() - 1));
+    }
+    let map = function(graph, "edge_bins", "edge_bin").define("TYPE", T::WGSL).bind("edges", edges);
+    let map = map.bind("bits", bits).bind("mask", Binding::or(mask, 1u32));
+    let indices = map.bind("has_bad_edge", has_bad_edge).lazy()?;
     Ok((indices, edges.capacity() - 1))
 }
 
@@ -244,7 +252,7 @@ fn edge_bins<T: Number>(
 fn count<T: Number>(
     graph: &mut Builder,
     indices: Rows,
-    guide: Option<Rows<T>>,
+    guide: Option<Guide<T>>,
     counts: Rows<u32>,
 ) -> Result<()> {
     let bins = counts.capacity();
@@ -253,15 +261,18 @@ fn count<T: Number>(
     // Few sizes, so that pipelines are shared.
     let slots = match bins {
         _ if is_cached => (room / 2).min(2048),
+        ..=256 if guide.is_some() => 256,
         ..=GUIDED_BINS => GUIDED_BINS,
         _ if bins <= 4096 => room.min(4096),
         _ => room,
     };
     // Each workgroup builds the guide, so there are fewer of them: on an H100, 28% quicker at 2^24 rows.
     let (threads, most_groups) = if guide.is_some() { (512, MAX_GROUPS / 2) } else { (1024, MAX_GROUPS) };
+    // On an H100, 1024 cells were 4% slower, and 4096 were 3% slower on an H200.
+    let cell_bits: u32 = if 2 * slots + 2048 < room { 11 } else { 10 };
     let threads = 1 << graph.capabilities().max_threads().min(threads).ilog2();
-    // Small workgroups need more loads in flight for each thread.
-    let items = if threads < 512 { 2 * ITEMS } else { ITEMS };
+    // Small workgroups need more loads in flight for each thread, unless they search.
+    let items = if threads < 512 && guide.is_none() { 2 * ITEMS } else { ITEMS };
     let is_short = indices.capacity() <= LONE_ROWS && !is_cached;
     let groups = if is_short { 1 } else { most_groups };
     let grid = graph.grid(indices, threads * items, groups, &[indices])?;
@@ -270,12 +281,17 @@ fn count<T: Number>(
         graph.fill(counts, 0)?;
     }
     let kernel = graph.kernel("count", shader("count")).grid(&grid);
+    let kernel = match guide {
+        Some((edges, has_bad_edge)) => {
+            (kernel.define("IS_GUIDED", true).define("TYPE", T::WGSL).define("CELL_BITS", cell_bits))
+                .bind("edges", edges)
+                .bind("has_bad_edge", has_bad_edge)
+        }
+        None => kernel,
+    };
     (kernel.define("THREADS", threads).define("ITEMS", items).define("SLOTS", slots))
         .define("IS_CACHED", is_cached)
         .define("IS_ALONE", is_alone)
-        .define("IS_GUIDED", guide.is_some())
-        .define("TYPE", if guide.is_some() { T::WGSL } else { "u32" })
-        .bind("edges", guide)
         .bind("items", indices)
         .bind("counts", counts)
         .dispatch()

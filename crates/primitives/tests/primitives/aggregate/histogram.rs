@@ -142,6 +142,36 @@ fn values_on_and_beside_edges_are_binned_however_the_edges_crowd() {
 }
 
 #[test]
+fn floats_on_and_beside_edges_are_binned_at_every_scale() {
+    let tiny = f32::from_bits(1);
+    let even = |[lo, hi]: [f32; 2]| -> Vec<_> {
+        (0..=200)
+            .map(|k| (f64::from(lo) + (f64::from(hi) - f64::from(lo)) * f64::from(k) / 200.0) as f32)
+            .collect()
+    };
+    let domains = [
+        [-1.0, 1.0],
+        [0.0, 255.99],
+        [f32::MIN, f32::MAX],
+        [-300.0 * tiny, 1e-36],
+        [-1e6 - 20.0, -1e6],
+        [-9e9, 1e-9],
+    ];
+    let doubling = (-120..120).map(|power| 2f32.powi(power)).collect();
+    for edges in domains.map(even).into_iter().chain([doubling]) {
+        let mut host: Vec<_> = edges.iter().flat_map(|&at| [at.next_down(), at, at.next_up()]).collect();
+        host.extend([f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 0.0, -0.0, tiny, -tiny]);
+        let mut test = Harness::new(fastest());
+        let values = test.input(&host, &Shape::offset());
+        let counts = test.add(Histogram::with_edges(values, &edges)).unwrap();
+        let counts = test.export(counts).unwrap();
+        let want =
+            reference::count(host.iter().map(|&v| reference::edge_bin(v, &edges)), edges.len() as u32 - 1);
+        assert_same(&test.run().read(counts), &want, edges[0]);
+    }
+}
+
+#[test]
 fn bad_bins_are_refused_by_name() {
     let refused = |describe: fn(gpu_primitives::Rows<f32>) -> Histogram<f32>| {
         refusal(|graph| {
