@@ -78,7 +78,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         }
         {% endfor %}
         store4_positions(row, array<u32, 4>(found0, found1, found2, found3));
-        if row < end_row() && faults != 0u && (faults & ~load_errors(0u)) != 0u { atomic_or_errors(0u, faults); }
+        if row < end_row() && faults != 0u {
+            // Only the start of a run of non-finite queries reports it, or all would queue for one word.
+            if row > 0u && !is_finite(load_queries(row - 1u)) { faults &= ~NON_FINITE_QUERY; }
+            if faults != 0u && (faults & ~load_errors(0u)) != 0u { atomic_or_errors(0u, faults); }
+        }
         workgroupBarrier(); // the keys have been read
     }
 }

@@ -1,13 +1,16 @@
 //! Batched searches in ascending values.
 
 use bytemuck::{Pod, Zeroable};
-use gpu_core_exec::{Builder, Contributor, INVALID, Kernel, MAX_ROWS, Param, Result, Rows};
+use gpu_core_exec::{Builder, Contributor, INVALID, Kernel, Layout, MAX_ROWS, Param, Result, Rows};
 
 use super::{derived_len, function, shader};
-use crate::{Expand, Gather, Number};
+use crate::{Expand, Gather, Number, Scan};
 
 /// The queries in a tile of `aggregate/search_tiles.wgsl`. On an H100, 2048 took 27% longer.
 const TILE_QUERIES: u32 = 1024;
+
+/// The queries in a block of `aggregate/search_bound.wgsl`.
+const BLOCK_QUERIES: u32 = 128;
 
 /// The queries of a segment that one thread answers.
 const TASK_QUERIES: u32 = 8;
@@ -30,7 +33,6 @@ pub struct SearchSegment {
 ///
 /// The values must ascend and hold no NaN, and −0 equals +0. Queries may come in any order, and are
 /// quickest when they ascend. A non-finite one gets [`INVALID`]. Each operand must fit a storage binding.
-/// One thread walks back over each run of non-finite queries, so a run of millions is slow.
 ///
 /// ```
 /// # use gpu_primitives::*;
@@ -173,8 +175,25 @@ impl<T: Number> Operands<T> {
             .bind("is_upper", u32::from(self.is_upper))
     }
 
-    fn dispatch(&self, kernel: Kernel) -> Result<()> {
-        self.bind(kernel).bind("positions", self.positions).bind("errors", self.errors).dispatch().map(drop)
+    fn dispatch(&self, kernel: Kernel, finite_ends: Option<Rows<u32>>) -> Result<()> {
+        let kernel = self.bind(kernel).bind("finite_ends", finite_ends);
+        kernel.bind("positions", self.positions).bind("errors", self.errors).dispatch().map(drop)
+    }
+
+    fn blocks(&self) -> u32 {
+        self.queries.capacity() / BLOCK_QUERIES + 1
+    }
+
+    /// What lets a search step back over any number of non-finite queries. Integers have none.
+    fn finite_ends(&self, graph: &mut Builder, output: Rows<u32>) -> Result<Option<Rows<u32>>> {
+        if T::WGSL != "f32" {
+            return Ok(None);
+        }
+        let blocks = derived_len(graph, self.queries.len(), BLOCK_QUERIES, 1)?;
+        let ends = function(graph, "search_bound", "block_finite_end").define("TYPE", T::WGSL);
+        let ends = ends.bind("queries", self.queries).over(blocks).store()?;
+        let ends = graph.cast::<u32, _>(ends)?;
+        graph.add(Scan::max(ends).output(output)).map(|_| Some(output))
     }
 
     fn search_all(&self, graph: &mut Builder) -> Result<()> {
@@ -182,7 +201,10 @@ impl<T: Number> Operands<T> {
         let marks = graph.transient::<[u32; 2]>("marks", len.capacity())?;
         let kernel = graph.kernel("mark", shader("search_marks")).over(len);
         self.bind(kernel).bind("spacing", TILE_QUERIES).bind("marks", marks).dispatch()?;
-        self.dispatch(graph.kernel("search", shader("search_tiles")).over(self.queries).bind("marks", marks))
+        let finite_ends = graph.transient("finite ends", self.blocks())?;
+        let finite_ends = self.finite_ends(graph, finite_ends)?;
+        let kernel = graph.kernel("search", shader("search_tiles")).over(self.queries);
+        self.dispatch(kernel.bind("marks", marks), finite_ends)
     }
 
     fn search_segments(&self, graph: &mut Builder, segments: Rows<SearchSegment>, most: u32) -> Result<()> {
@@ -192,15 +214,19 @@ impl<T: Number> Operands<T> {
         let counts = counts.bind("segment", segments).bind("limits", limits).lazy()?;
         let capacity = (self.queries.capacity() / TASK_QUERIES * 2 + 2).saturating_add(segments.capacity());
         let counts = graph.cast(counts)?;
-        let tasks = graph.add(Expand::new(counts, capacity.min(MAX_ROWS)))?.entries;
-        // One binding for both, since with counted operands the kernel has no other left.
-        let both =
-            graph.zip(&[limits.row(), tasks.overflow.row().erase()]).and_then(|both| graph.store(both))?;
+        let tasks = graph.add(Expand::new(counts, capacity.min(MAX_ROWS)).lazy())?.entries;
+        // One binding for all three, since with counted operands the kernel has no other left.
+        let shared = graph.transient::<u32>("limits and finite ends", 4 + self.blocks())?;
+        let (both, finite_ends) =
+            (graph.view::<[u32; 4], _>(shared, Layout::new(1))?, graph.slice(shared, 4..)?);
+        let zipped = graph.zip(&[limits.row(), tasks.overflow.row().erase()])?;
+        graph.copy(zipped, both.erase())?;
+        let finite_ends = self.finite_ends(graph, finite_ends)?;
         let (limits, lost) =
             (graph.field::<[u32; 3], _>(both, 0)?.first(), graph.field::<u32, _>(both, 12)?.first());
         let kernel =
             graph.kernel("search", shader("search")).over(tasks.rows).define("TASK_QUERIES", TASK_QUERIES);
         let kernel = kernel.bind("segments", segments).bind("limits", limits);
-        self.dispatch(kernel.bind("tasks", tasks.rows).bind("lost_tasks", lost))
+        self.dispatch(kernel.bind("tasks", tasks.rows).bind("lost_tasks", lost), finite_ends)
     }
 }

@@ -49,17 +49,29 @@ fn ascending_queries_are_found_among_few_values_or_many() {
 
 #[test]
 fn the_order_of_queries_is_judged_across_those_that_are_not_finite() {
-    for (last, bits) in [(2.0, 0), (0.5, Found::DESCENDING_QUERY)] {
-        let host = [[-0.0, 1.0].as_slice(), &[f32::NAN; 1100], &[last]].concat();
-        let mut test = Harness::new(fastest());
-        let values = test.input(&[-1.0, 0.0, 0.5, 1.5], &Shape::packed());
-        let queries = test.input(&host, &Shape::packed());
-        let found = test.add(GallopingSearch::new(values, queries)).unwrap();
-        let (positions, errors) = (test.export(found.positions).unwrap(), test.export_value(found.errors));
-        let run = test.run();
-        let want = [[1, 3].as_slice(), &[INVALID; 1100], &[if bits == 0 { 4 } else { 2 }]].concat();
-        assert_same(&run.read(positions), &want, last);
-        assert_eq!(run.value(errors), bits | Found::NON_FINITE_QUERY);
+    let runs = [1, 9, 125, 126, 1100].into_iter();
+    for (run, last) in runs.flat_map(|run| [(run, 2.0), (run, 0.5)]) {
+        let host = [vec![-0.0, 1.0], vec![f32::NAN; run], vec![last]].concat();
+        let want = [vec![1, 3], vec![INVALID; run], vec![if last > 1.0 { 4 } else { 2 }]].concat();
+        let len = host.len() as u32;
+        // A segment that starts within the run does not look back past its start.
+        for cut in [None, Some(1), Some(2)] {
+            let mut test = Harness::new(fastest());
+            let values = test.input(&[-1.0, 0.0, 0.5, 1.5], &Shape::offset());
+            let mut search = GallopingSearch::new(values, test.input(&host, &Shape::offset()));
+            if let Some(cut) = cut {
+                let segments =
+                    [[0, 4, 0, cut], [0, 4, cut, len - cut]].map(bytemuck::cast::<_, SearchSegment>);
+                search = search.segments(test.input(&segments, &Shape::packed()), len);
+            }
+            let found = test.add(search).unwrap();
+            let (positions, errors) =
+                (test.export(found.positions).unwrap(), test.export_value(found.errors));
+            let (ran, case) = (test.run(), (run, last, cut));
+            assert_same(&ran.read(positions), &want, case);
+            let descends = if last < 1.0 && cut != Some(2) { Found::DESCENDING_QUERY } else { 0 };
+            assert_eq!(ran.value(errors), descends | Found::NON_FINITE_QUERY, "{case:?}");
+        }
     }
 }
 
