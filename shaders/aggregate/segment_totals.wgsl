@@ -3,11 +3,15 @@
 //
 // Needs:    `nodes` holds the levels end to end, each an eighth of the one below, rounded down.
 //           `values` are the rows from `first_value` on, of which `count` says how many there are.
+// Parts:    with IN_PARTS, the part of the values that holds a segment's start stores its total, and
+//           later parts, which set CONTINUES, add theirs.
+//           `near` is what `aggregate/segment_parts.wgsl` found for this one.
 // Passes:   "all", or "short" and then "long". The former sets all bits of `has_long` if it leaves any.
 // CPU twin: reference::segment_totals
 {% set WORDS = option("WORDS", [1, 5]) %}
 {% set PASS = option("PASS", ["all", "short", "long"] if WORDS == 1 else ["all"]) %}
-{% set CONTINUES = option("CONTINUES", [false, true]) %}
+{% set IN_PARTS = option("IN_PARTS", [false, true]) %}
+{% set CONTINUES = option("CONTINUES", [IN_PARTS]) %}
 {{ table("values", WORDS) }}
 {{ table("nodes", WORDS) }}
 {{ rows("starts", "u32") }}
@@ -15,9 +19,12 @@
 {{ rows("totals", WORDS) }}
 {{ atomics("has_long") }}
 {{ param("first_value", "u32") }}
+{{ param("last_start", "u32") }}
+{{ param("near", "vec2u") }}
 {{ param("count", "u32") }}
 {{ function("combine", [WORDS, WORDS], WORDS) }}
 {{ param("identity", WORDS) }}
+{{ tile(256) }}
 
 const SHORT_ROWS = {{ 32 if PASS == "all" else 64 }}u;
 alias Value = {{ words(WORDS) }};
@@ -64,14 +71,23 @@ fn long_total(rows: vec2u) -> Value {
 fn each_row(row: u32) {
     let given = min(vec2u(load_starts(row), load_ends(row)), vec2u(count()));
     let range = min(max(given, vec2u(first_value())) - first_value(), vec2u(len_values()));
-    {% if CONTINUES %}if range.y <= range.x { return; }{% endif %}
+    {% if IN_PARTS %}
+    let continues = load_starts(row) < first_value();
+    if (load_starts(row) > last_start()) | (continues & (range.y <= range.x)) { return; }
+    {% endif %}
     var total: Value;
     if range.y <= range.x + SHORT_ROWS {
         {{ "return;" if PASS == "long" else "total = short_total(range);" }}
     } else {
         {{ "store_has_long(0u, 0xFFFFFFFFu); return;" if PASS == "short" else "total = long_total(range);" }}
     }
-    store_totals(row, {{ "combine(load_totals(row), total)" if CONTINUES else "total" }});
+    {% if CONTINUES %}if continues { total = combine(load_totals(row), total); }{% endif %}
+    store_totals(row, total);
 }
 
-{% include "lib/each_row.wgsl" %}
+@compute @workgroup_size(256)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let first = {{ "min(max(first_row(), ~near().x), end_row())" if IN_PARTS else "first_row()" }};
+    let end = {{ "min(end_row(), near().y)" if IN_PARTS else "end_row()" }};
+    for (var row = first + group.x * 256u + thread; row < end; row += group_count() * 256u) { each_row(row); }
+}

@@ -7,7 +7,7 @@ Binary search, for any test that holds for some first positions and for none aft
 This declares `fn NAME(first: u32, end: u32, key: u32) -> u32`: the first position `at` from `first`
 where the test fails, or `end`. Whatever the data, it ends within 32 steps and stays in that range.
 
-With `ways` at 8, each step makes seven tests at once. That is for searches too few to hide the time of a load.
+With `ways` at 8, say, each step makes seven tests at once. That is for searches too few to hide the time of a load.
 #}
 {% macro bisect(name, test, ways=2) %}
 fn {{ name }}(first: u32, end: u32, key: u32) -> u32 {

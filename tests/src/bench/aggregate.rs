@@ -1,7 +1,9 @@
 //! Histograms, searches, runs and segments.
 
 use anyhow::Result;
-use gpu_primitives::{Expand, GallopingSearch, Graph, Histogram, RunLengthEncode, SegmentedReduction};
+use gpu_primitives::{
+    Expand, GallopingSearch, Graph, Histogram, INVALID, Number, RunLengthEncode, SegmentedReduction,
+};
 use gpu_testkit::{
     bench::{Bench, Case, Outcome},
     random_f32, random_u32, random_word,
@@ -37,14 +39,60 @@ pub(super) const CASES: &[Case] = &[
         run: |bench, n| histogram(bench, n, 1 << 20, ALL_WORDS, !0),
     },
     Case { op: "histogram_f32", log2_sizes: &[27], run: histogram_f32 },
-    Case { op: "histogram_edges", log2_sizes: &[24], run: histogram_edges },
-    Case { op: "search_ascending", log2_sizes: &[24], run: search },
-    Case { op: "run_length_encode", log2_sizes: &[24], run: run_length_encode },
-    Case { op: "expand", log2_sizes: &[24], run: |bench, n| expand(bench, n, |row| random_word(1, row) % 8) },
+    Case {
+        op: "histogram_edges",
+        log2_sizes: &[26],
+        run: |bench, n| histogram_edges(bench, ascending(2, 257), || random_u32(1, n)),
+    },
+    Case {
+        op: "histogram_edges_f32",
+        log2_sizes: &[26],
+        run: |bench, n| histogram_edges(bench, floats(ascending(2, 257)), || floats(random_u32(1, n))),
+    },
+    Case {
+        op: "search_ascending",
+        log2_sizes: &[24],
+        run: |bench, n| search(bench, n, |words| words, |_| None),
+    },
+    Case { op: "search_f32", log2_sizes: &[24], run: |bench, n| search(bench, n, floats, |_| None) },
+    Case {
+        op: "search_nan_run",
+        log2_sizes: &[24],
+        run: |bench, n| search(bench, n, floats, |row| (n / 4..n / 4 * 3).contains(&row).then_some(f32::NAN)),
+    },
+    Case {
+        op: "run_length_encode",
+        log2_sizes: &[26],
+        run: |bench, n| run_length_encode(bench, n, |row| (row + random_word(2, row / 16) % 8) / 16),
+    },
+    Case {
+        op: "run_length_encode_distinct",
+        log2_sizes: &[26],
+        run: |bench, n| run_length_encode(bench, n, |row| row),
+    },
+    Case {
+        op: "run_length_encode_equal",
+        log2_sizes: &[26],
+        run: |bench, n| run_length_encode(bench, n, |_| 0),
+    },
+    Case {
+        op: "expand",
+        log2_sizes: &[26],
+        run: |bench, n| expand(bench, n, 4, |row| random_word(1, row) % 8),
+    },
     Case {
         op: "expand_one_row",
-        log2_sizes: &[24],
-        run: |bench, n| expand(bench, n, |row| u32::from(row == 5) << 30),
+        log2_sizes: &[26],
+        run: |bench, n| expand(bench, n, 4, |row| u32::from(row == 5) << 30),
+    },
+    Case { op: "expand_ones", log2_sizes: &[25], run: |bench, n| expand(bench, n, 1, |_| 1) },
+    // Half the rows are empty, and each doubling of a count halves its odds.
+    Case {
+        op: "expand_skewed",
+        log2_sizes: &[26],
+        run: |bench, n| {
+            expand(bench, n, 8, |row| (1 << (random_word(1, row) | 1 << 14).trailing_zeros()) - 1)
+        },
     },
     Case { op: "segmented_reduce_4", log2_sizes: &[24], run: |bench, n| segmented_reduce(bench, n, 4) },
     Case { op: "segmented_reduce_256", log2_sizes: &[24], run: |bench, n| segmented_reduce(bench, n, 256) },
@@ -100,32 +148,51 @@ fn ascending(seed: u64, n: u32) -> Vec<u32> {
     (0..n).map(|row| row * step + random_word(seed, row) % step).collect()
 }
 
-fn histogram_edges(bench: &Bench, n: u32) -> Result<Outcome> {
-    let (mut graph, edges) = (bench.graph(), ascending(2, 257));
-    let (rows, words) = bench.input(&mut graph, "words", || random_u32(1, n))?;
+/// The same order, evenly from −1 to 1.
+fn floats(words: Vec<u32>) -> Vec<f32> {
+    words.into_iter().map(|word| (f64::from(word) / f64::from(1u32 << 31) - 1.0) as f32).collect()
+}
+
+fn histogram_edges<T: Number>(
+    bench: &Bench,
+    edges: Vec<T>,
+    make: impl FnOnce() -> Vec<T>,
+) -> Result<Outcome> {
+    let mut graph = bench.graph();
+    let (rows, values) = bench.input(&mut graph, "values", make)?;
     let counts = graph.add(Histogram::with_edges(rows, &edges))?;
-    bench.floor(4 * u64::from(n));
+    bench.floor(4 * values.len() as u64);
     bench.measure_rows(graph, counts, || {
-        reference::count(words.iter().map(|&word| reference::edge_bin(word, &edges)), 256)
+        reference::count(values.iter().map(|&value| reference::edge_bin(value, &edges)), 256)
     })
 }
 
-fn search(bench: &Bench, n: u32) -> Result<Outcome> {
+/// `missing` gives what stands in the rows that have no finite query.
+fn search<T: Number>(
+    bench: &Bench,
+    n: u32,
+    numbers: fn(Vec<u32>) -> Vec<T>,
+    missing: impl Fn(u32) -> Option<T>,
+) -> Result<Outcome> {
     let mut graph = bench.graph();
-    let (values, host_values) = bench.input(&mut graph, "values", || ascending(1, n))?;
-    let (queries, host_queries) = bench.input(&mut graph, "queries", || ascending(2, n))?;
+    let (values, host_values) = bench.input(&mut graph, "values", || numbers(ascending(1, n)))?;
+    let make =
+        || (0..).zip(numbers(ascending(2, n))).map(|(row, query)| missing(row).unwrap_or(query)).collect();
+    let (queries, host_queries) = bench.input(&mut graph, "queries", make)?;
     let found = graph.add(GallopingSearch::new(values, queries))?;
-    bench.floor(12 * u64::from(n));
-    bench.measure_rows(graph, found.positions, || {
-        host_queries.iter().map(|&query| reference::search(&host_values, query, false)).collect()
-    })
+    // Each query and its answer, and a value for each finite one.
+    bench.floor(8 * u64::from(n) + 4 * (0..n).filter(|&row| missing(row).is_none()).count() as u64);
+    let answer = |(row, &query)| {
+        missing(row).map_or_else(|| reference::search(&host_values, query, false), |_| INVALID)
+    };
+    bench.measure_rows(graph, found.positions, || (0..).zip(host_queries.iter()).map(answer).collect())
 }
 
-/// Runs of about 16 rows.
-fn run_length_encode(bench: &Bench, n: u32) -> Result<Outcome> {
+/// `run` numbers each row's run.
+fn run_length_encode(bench: &Bench, n: u32, run: fn(u32) -> u32) -> Result<Outcome> {
     let mut graph = bench.graph();
-    let make = || (0..n).map(|row| random_word(1, (row + random_word(2, row / 16) % 8) / 16)).collect();
-    let (rows, keys) = bench.input(&mut graph, "keys", make)?;
+    let (rows, keys) =
+        bench.input(&mut graph, "keys", || (0..n).map(|row| random_word(1, run(row))).collect())?;
     let runs = graph.add(RunLengthEncode::new(rows))?;
     let columns = [graph.export(runs.keys.rows)?, graph.export(runs.starts)?, graph.export(runs.lengths)?];
     let expected = bench.keep("runs", || reference::runs(&keys));
@@ -136,10 +203,10 @@ fn run_length_encode(bench: &Bench, n: u32) -> Result<Outcome> {
     })
 }
 
-/// Room for `n` entries, from a quarter as many rows.
-fn expand(bench: &Bench, n: u32, count: fn(u32) -> u32) -> Result<Outcome> {
+/// Room for `n` entries, and a row for every `room` of them.
+fn expand(bench: &Bench, n: u32, room: u32, count: fn(u32) -> u32) -> Result<Outcome> {
     let mut graph = bench.graph();
-    let (rows, counts) = bench.input(&mut graph, "counts", || (0..n.div_ceil(4)).map(count).collect())?;
+    let (rows, counts) = bench.input(&mut graph, "counts", || (0..n.div_ceil(room)).map(count).collect())?;
     let entries = graph.add(Expand::new(rows, n))?.entries;
     let due: u64 = counts.iter().copied().map(u64::from).sum();
     bench.floor(4 * counts.len() as u64 + 8 * due.min(n.into()));

@@ -2,13 +2,13 @@
 
 use gpu_core_exec::{Builder, Contributor, Len, Result, Rows};
 
-use super::{derived_len, function};
+use super::{derived_len, function, shader};
 use crate::{List, Operator, Scan};
 
 /// The entries that share a mark: see `aggregate/expand.wgsl`.
 const SPACING: u32 = 32;
 
-/// Up to this many entries, searching all rows is quicker than a dispatch that leaves marks.
+/// Up to this many lazy entries, searching all rows is quicker than a dispatch that leaves marks.
 const UNMARKED_ENTRIES: u32 = 1 << 14;
 
 /// For each row in order, `count` entries `[row, 0]`, `[row, 1]` and so on, as when a splat becomes its tiles.
@@ -35,9 +35,10 @@ pub struct Expand {
     counts: Rows<u32>,
     capacity: u32,
     output: Option<Rows<[u32; 2]>>,
+    is_lazy: bool,
 }
 
-/// The outputs of [`Expand`]. Without a given output they are [lazy](gpu_core_exec::Map::lazy).
+/// The outputs of [`Expand`].
 #[derive(Clone, Copy, Debug)]
 pub struct Expanded {
     /// Each entry's row, and its number within that row.
@@ -53,17 +54,17 @@ pub struct Expanded {
 impl Expand {
     /// Makes room for `capacity` entries.
     pub fn new(counts: Rows<u32>, capacity: u32) -> Self {
-        Self { counts, capacity, output: None }
+        Self { counts, capacity, output: None, is_lazy: false }
     }
 
     /// Leaves the entries [lazy](gpu_core_exec::Map::lazy), for one kernel to find as it needs them.
     pub fn lazy(self) -> Self {
-        Self { output: None, ..self }
+        Self { output: None, is_lazy: true, ..self }
     }
 
     /// Stores the entries in `output`, whose capacity becomes the list's.
     pub fn output(self, output: Rows<[u32; 2]>) -> Self {
-        Self { capacity: output.capacity(), output: Some(output), ..self }
+        Self { capacity: output.capacity(), output: Some(output), is_lazy: false, ..self }
     }
 }
 
@@ -78,18 +79,20 @@ impl Contributor for Expand {
         graph.check_disjoint(&[self.counts.erase()], self.output.map(Rows::erase).as_slice())?;
         let scanned = graph.add(Scan::new(self.counts, Operator::saturating_sum()))?;
         let (offsets, len) = (scanned.rows, Len::counted(scanned.total, self.capacity));
-        let mut marks = None;
-        if self.capacity > UNMARKED_ENTRIES {
-            let len = derived_len(graph, len, SPACING, 2)?;
-            let map = function(graph, "expand", "mark");
-            marks = Some(map.bind("offsets", offsets).over(len).store()?.without_count());
-        }
-        let map = function(graph, "expand", if marks.is_some() { "marked_entry" } else { "lone_entry" });
-        let entries = map.bind("offsets", offsets).bind("marks", marks).over(len).lazy()?;
-        let mut entries = graph.cast::<[u32; 2], _>(entries)?;
-        if let Some(output) = self.output {
-            entries = graph.copy(entries, output)?;
-        }
+        let entries = if self.is_lazy {
+            lazy_entries(graph, offsets, len)?
+        } else {
+            let entries = graph.output("entries", self.output, self.capacity)?;
+            let most = graph.context().tuning("e.groups", u32::MAX);
+            let threads = graph.context().tuning("e.threads", 256);
+            let kernel = graph
+                .kernel("entries", shader("expand_tiles"))
+                .over(len)
+                .define("THREADS", threads)
+                .max_groups(most);
+            kernel.bind("offsets", offsets).bind("entries", entries).dispatch()?;
+            entries
+        };
         let entries = List::new(graph, entries, scanned.total, None)?;
         Ok(Expanded {
             entries,
@@ -98,4 +101,16 @@ impl Contributor for Expand {
             offsets,
         })
     }
+}
+
+fn lazy_entries(graph: &mut Builder, offsets: Rows<u32>, len: Len) -> Result<Rows<[u32; 2]>> {
+    let mut marks = None;
+    if len.capacity() > UNMARKED_ENTRIES {
+        let len = derived_len(graph, len, SPACING, 2)?;
+        let map = function(graph, "expand", "mark");
+        marks = Some(map.bind("offsets", offsets).over(len).store()?.without_count());
+    }
+    let map = function(graph, "expand", if marks.is_some() { "marked_entry" } else { "lone_entry" });
+    let entries = map.bind("offsets", offsets).bind("marks", marks).over(len).lazy()?;
+    graph.cast(entries)
 }

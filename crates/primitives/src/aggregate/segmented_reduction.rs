@@ -1,6 +1,6 @@
 //! One total for each segment.
 
-use gpu_core_exec::{Builder, Contributor, Len, Param, Result, Row, Rows};
+use gpu_core_exec::{Builder, Contributor, Layout, Len, Param, Result, Row, Rows};
 
 use super::{derived_len, function, shader};
 use crate::{Number, Operator, Summable, operator::Monoid};
@@ -14,11 +14,14 @@ const SHORT_MEAN: u32 = 16;
 /// Up to this many rows, a tree costs less than the dispatches that would avoid it.
 const FEW_ROWS: u32 = 1 << 22;
 
+/// The workgroups for one part of the values, which has only its share of the segments.
+const PART_GROUPS: u32 = 4224;
+
 /// Combines the rows of each segment, in order. Segment `s` is the rows `offsets[s]..offsets[s + 1]`.
 ///
 /// An empty or reversed segment gives the operator's identity, and offsets are clamped to the rows
 /// that there are. Segments may have any lengths: a long one takes a few nodes from a tree of all
-/// the rows. Float results repeat exactly, with any chunking.
+/// the rows. Float results repeat exactly, and with any chunking if the values are smaller than a binding.
 ///
 /// ```
 /// # use gpu_primitives::*;
@@ -93,26 +96,34 @@ impl<T: Row> Contributor for SegmentedReduction<T> {
         let (starts, ends) = (self.offsets.without_count(), graph.slice(self.offsets.without_count(), 1..)?);
         let count = graph.count_of(self.values)?;
 
-        // Values past one binding are taken a part at a time, with room to align a binding's start.
-        let capabilities = graph.capabilities();
-        let room = capabilities.max_binding_bytes()
-            - u64::from(capabilities.limits.min_storage_buffer_offset_alignment);
-        let (part_rows, capacity) = ((room / size_of::<T>() as u64).max(1) as u32, self.values.capacity());
+        let (part_rows, capacity) = (part_rows(graph, self.values.without_count())?, self.values.capacity());
+        let parts = capacity.div_ceil(part_rows);
+        let near = (parts > 1)
+            .then(|| near_segments(graph, [starts, ends], segments, parts, part_rows))
+            .transpose()?;
+        let most_groups = if parts > 1 { PART_GROUPS } else { u32::MAX };
         let are_short = capacity > graph.context().tuning("segmented_reduction.few_rows", FEW_ROWS)
             && capacity / SHORT_MEAN <= segments.capacity();
         for first in (0..capacity.max(1)).step_by(part_rows as usize) {
             let values =
                 graph.slice(self.values.without_count(), first..first + part_rows.min(capacity - first))?;
+            let part = first / part_rows;
+            let near = near.map(|near| graph.slice(near, part..).map(Rows::first)).transpose()?;
+            let last_start = if part + 1 < parts { first + part_rows - 1 } else { u32::MAX };
             let mut used = match self.values.len().count() {
                 Some(_) if first == 0 => Len::counted(count, capacity),
                 _ => values.len(),
             };
             let combine = |graph: &mut Builder, pass: &str, len: Len, (name, operand): (&str, Rows)| {
-                let kernel = graph.kernel("totals", shader("segment_totals")).over(len);
-                (monoid.bind(kernel, false).define("PASS", pass).define("CONTINUES", first > 0))
+                let kernel =
+                    graph.kernel("totals", shader("segment_totals")).over(len).max_groups(most_groups);
+                (monoid.bind(kernel, false).define("PASS", pass).define("IN_PARTS", parts > 1))
+                    .define("CONTINUES", first > 0)
                     .bind("values", values)
                     .bind(name, operand)
                     .bind("first_value", first)
+                    .bind("last_start", last_start)
+                    .bind("near", near)
                     .bind("count", count)
                     .bind("starts", starts)
                     .bind("ends", ends)
@@ -132,6 +143,41 @@ impl<T: Row> Contributor for SegmentedReduction<T> {
         }
         Ok(totals)
     }
+}
+
+/// Values are taken a binding at a time. Parts are shorter if a binding's start would have to be aligned.
+fn part_rows<T: Row>(graph: &mut Builder, values: Rows<T>) -> Result<u32> {
+    let capabilities = graph.capabilities();
+    let [full, short] = [0, capabilities.limits.min_storage_buffer_offset_alignment].map(|spare| {
+        ((capabilities.max_binding_bytes() - u64::from(spare)) / size_of::<T>() as u64).max(1) as u32
+    });
+    for first in (0..values.capacity()).step_by(full as usize) {
+        let part = graph.slice(values, first..first + full.min(values.capacity() - first))?;
+        if graph.grid(part, full, 1, &[part.erase()])?.pieces() > 1 {
+            return Ok(short);
+        }
+    }
+    Ok(full)
+}
+
+/// A row for each part, from `aggregate/segment_parts.wgsl`.
+fn near_segments(
+    graph: &mut Builder,
+    [starts, ends]: [Rows<u32>; 2],
+    segments: Len,
+    parts: u32,
+    part_rows: u32,
+) -> Result<Rows<[u32; 2]>> {
+    let near = graph.transient::<u32>("near", 2 * parts)?;
+    graph.fill(near, 0)?;
+    let kernel = graph.kernel("parts", shader("segment_parts")).over(segments).max_groups(PART_GROUPS / 4);
+    kernel
+        .bind("starts", starts)
+        .bind("ends", ends)
+        .bind("near", near)
+        .bind("part_rows", part_rows)
+        .dispatch()?;
+    graph.view(near, Layout::new(parts))
 }
 
 /// `len` if all bits of `gate` are set, and no rows if none are.

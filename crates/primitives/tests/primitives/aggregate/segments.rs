@@ -1,6 +1,6 @@
 use gpu_primitives::{Expand, Operator, RunLengthEncode, SegmentedReduction};
 use gpu_testkit::{
-    Harness, Shape, assert_same, fastest, random_f32, random_u32,
+    Harness, Shape, assert_same, devices, fastest, random_f32, random_u32,
     rules::{self, Rules},
 };
 
@@ -30,16 +30,22 @@ fn expand_steps_over_any_number_of_empty_rows() {
         random_u32(1, 9000).into_iter().flat_map(|random| gap(random).chain([random % 5])).collect();
     let mut test = Harness::new(fastest());
     let input = test.input(&counts, &Shape::packed());
-    let entries = test.add(Expand::new(input, 40_000)).unwrap().entries.rows;
-    let entries = test.export(entries).unwrap();
-    assert_same(&test.run().read(entries), &reference::expand(&counts).collect::<Vec<_>>(), ());
+    let expand = Expand::new(input, 40_000);
+    let both = [expand.clone(), expand.lazy()].map(|expand| {
+        let entries = test.add(expand).unwrap().entries.rows;
+        test.export(entries).unwrap()
+    });
+    let (run, want) = (test.run(), reference::expand(&counts).collect::<Vec<_>>());
+    for (entries, kind) in both.into_iter().zip(["stored", "lazy"]) {
+        assert_same(&run.read(entries), &want, kind);
+    }
 }
 
 #[test]
 fn expand_saturates_instead_of_wrapping() {
     let mut test = Harness::new(fastest());
     let counts = test.input(&[1, 0, 1 << 31, 1 << 31, 5], &Shape::offset());
-    let expanded = test.add(Expand::new(counts, 3)).unwrap();
+    let expanded = test.add(Expand::new(counts, 3).lazy()).unwrap();
     let [rows, ranks] = [expanded.rows, expanded.ranks].map(|column| test.export(column).unwrap());
     let required = test.export_value(expanded.entries.required);
     let run = test.run();
@@ -91,23 +97,26 @@ fn segmented_reduction_keeps_order_for_any_offsets() {
     });
 }
 
-/// Millions of rows take this path by themselves.
+/// Millions of rows take this path by themselves. On the cramped device they are in many parts.
 #[test]
 fn a_long_segment_among_short_ones_gets_its_tree_when_it_appears() {
     const LEN: u32 = 300_007;
     const OFFSET: &str =
         "fn map(row: u32, long: u32) -> u32 { return 5u * row + select(0u, long, row > 7u); }";
-    let mut test = Harness::<u32>::with_parameters(&fastest().with_tuning("segmented_reduction.few_rows", 0));
-    let (host, long) = (random_u32(2, LEN), test.uniform("long", |long| *long));
-    let values = test.input(&host, &Shape::packed());
-    let offsets = test.map::<u32>(OFFSET).bind("long", long).over(LEN / 5).lazy().unwrap();
-    let totals = test.add(SegmentedReduction::sum(values, offsets)).unwrap();
-    let totals = test.export(totals).unwrap();
-    let mut run = test.compile();
-    for long in [0, 59, 60, 0, LEN - 100] {
-        let offsets: Vec<_> = (0..LEN / 5).map(|row| 5 * row + if row > 7 { long } else { 0 }).collect();
-        let want = reference::segment_totals(&host, &offsets, 0, u32::wrapping_add);
-        assert_same(&run.again(&long).read(totals), &want, long);
+    for device in devices().into_iter().filter(|device| ["fastest", "cramped"].contains(&device.name)) {
+        let mut test =
+            Harness::<u32>::with_parameters(&device.with_tuning("segmented_reduction.few_rows", 0));
+        let (host, long) = (random_u32(2, LEN), test.uniform("long", |long| *long));
+        let values = test.input(&host, &Shape::packed());
+        let offsets = test.map::<u32>(OFFSET).bind("long", long).over(LEN / 5).lazy().unwrap();
+        let totals = test.add(SegmentedReduction::sum(values, offsets)).unwrap();
+        let totals = test.export(totals).unwrap();
+        let mut run = test.compile();
+        for long in [0, 59, 60, 0, LEN - 100] {
+            let offsets: Vec<_> = (0..LEN / 5).map(|row| 5 * row + if row > 7 { long } else { 0 }).collect();
+            let want = reference::segment_totals(&host, &offsets, 0, u32::wrapping_add);
+            assert_same(&run.again(&long).read(totals), &want, (device, long));
+        }
     }
 }
 
