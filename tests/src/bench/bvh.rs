@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use glam::{Quat, Vec3};
+use glam::{DMat3, Quat, Vec3};
 use gpu_primitives::{
     Builder, Bvh, BvhBuffers, BvhNearest, BvhQuery, BvhRaycast, BvhRefit, BvhSegment, BvhTopology, BvhTree,
-    Graph, Rows, SegmentedBvh,
+    Graph, INVALID, Rows, SegmentedBvh,
 };
 use gpu_testkit::{
     bench::{Bench, Case, Outcome},
@@ -35,6 +35,7 @@ pub(super) const CASES: &[Case] = &[
     Case { op: "bvh_query_count_outlier", log2_sizes: &[20], run: |bench, n| query(bench, n, true, false) },
     Case { op: "bvh_query_list", log2_sizes: &[20], run: |bench, n| query(bench, n, false, true) },
     Case { op: "bvh_raycast", log2_sizes: &[20], run: |bench, n| nearest(bench, n, true) },
+    Case { op: "bvh_raycast_triangles", log2_sizes: &[20], run: triangles },
     Case { op: "bvh_nearest_8", log2_sizes: &[20], run: |bench, n| nearest(bench, n, false) },
 ];
 
@@ -236,14 +237,18 @@ fn query(bench: &Bench, n: u32, has_outlier: bool, is_list: bool) -> Result<Outc
     })
 }
 
+/// Random origins as the minima, and random directions as the maxima.
+fn rays(bench: &Bench, graph: &mut Builder, n: u32) -> Result<Boxes> {
+    let ray = |row| [point(2, row).into(), (point(3, row) - 0.5).into()];
+    Boxes::new(bench, graph, "rays", || (0..n).map(ray).collect())
+}
+
 /// Rays in all directions, or the 8 nearest neighbours, from `n` random points among `n` sparse cubes.
 fn nearest(bench: &Bench, n: u32, is_ray: bool) -> Result<Outcome> {
     let (mut graph, side) = (bench.graph(), 0.25 / (n as f32).cbrt());
     let (kept, leaves) = prebuilt(bench, n, || (0..n).map(|row| cube(point(1, row), side)).collect())?;
     let tree = kept.import(&mut graph, "tree")?;
-    let ray = |row| [point(2, row).into(), (point(3, row) - 0.5).into()];
-    let Boxes { minima: origins, maxima: directions, host } =
-        Boxes::new(bench, &mut graph, "rays", || (0..n).map(ray).collect())?;
+    let Boxes { minima: origins, maxima: directions, host } = rays(bench, &mut graph, n)?;
     let (hits, k) = match is_ray {
         true => (graph.add(BvhRaycast::new(tree, origins, directions))?, 1),
         false => (graph.add(BvhNearest::new(tree, origins, 8))?, 8),
@@ -260,5 +265,48 @@ fn nearest(bench: &Bench, n: u32, is_ray: bool) -> Result<Outcome> {
         Ok(expected
             .iter()
             .all(|(row, want)| want.iter().zip(&hits[row * k..]).all(|(want, got)| want.id == got.id)))
+    })
+}
+
+/// Each leaf's triangle has three corners of its box.
+const HIT_TRIANGLE: &str = r#"
+    {% import "lib/bvh.wgsl" as bvh %}
+    {{ bvh.shapes() }}
+    {{ table("minima", "vec3f") }}
+    {{ table("maxima", "vec3f") }}
+    fn map(id: u32, ray: u32, origin: vec3f, direction: vec3f) -> f32 {
+        let low = load_minima(id);
+        let high = load_maxima(id);
+        return bvh_ray_triangle(origin, direction, low, vec3f(high.x, low.y, high.z), vec3f(low.x, high.yz));
+    }
+"#;
+
+/// Where a ray meets the triangle of `HIT_TRIANGLE`.
+fn hit_triangle([origin, direction]: Bounds, [low, high]: Bounds) -> Option<f64> {
+    let corners = [origin, direction, low, [high[0], low[1], high[2]], [low[0], high[1], high[2]]];
+    let [origin, direction, a, b, c] = corners.map(|corner| Vec3::from(corner).as_dvec3());
+    let [u, v, t] = (DMat3::from_cols(b - a, c - a, -direction).inverse() * (origin - a)).to_array();
+    (u >= 0.0 && v >= 0.0 && u + v <= 1.0 && t >= 0.0).then_some(t)
+}
+
+/// Rays in all directions among `n` triangles whose boxes fill the scene, so that many leaves are tested.
+fn triangles(bench: &Bench, n: u32) -> Result<Outcome> {
+    let mut graph = bench.graph();
+    let tree = prebuilt(bench, n, || uniform(1, n))?.0.import(&mut graph, "tree")?;
+    let leaves = Boxes::new(bench, &mut graph, "boxes", || uniform(1, n))?;
+    let rays = rays(bench, &mut graph, n)?;
+    let test = graph.map::<f32>(HIT_TRIANGLE).bind("minima", leaves.minima).bind("maxima", leaves.maxima);
+    let test = test.function()?;
+    let hits = graph.add(BvhRaycast::new(tree, rays.minima, rays.maxima).leaf_test(test))?;
+    let hits = graph.export(hits)?;
+    bench.floor((24 + 24 + TREE_BYTES + 8) * u64::from(n));
+    bench.measure(graph, |plan| {
+        let expected = checked(bench, &rays.host, |ray| {
+            let hits =
+                (0..).zip(leaves.host.iter()).filter_map(|(id, &leaf)| Some((hit_triangle(ray, leaf)?, id)));
+            hits.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(INVALID, |(_, id)| id)
+        });
+        let hits = plan.read(hits)?;
+        Ok(expected.iter().all(|&(row, id)| hits[row].id == id))
     })
 }
