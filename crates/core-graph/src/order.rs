@@ -7,10 +7,15 @@ use std::{cmp::Reverse, collections::BinaryHeap, ops::Range};
 
 use smallvec::SmallVec;
 
-use crate::{CycleStep, Dependency, Error, Graph, Node, NodeId, NodeKind, Reason, Region, Storage};
+use crate::{
+    CycleStep, Dependency, Error, Graph, Node, NodeId, NodeKind, Reason, Region, Storage, Usage, View,
+};
 
 /// A node that touches no more than this leaves most of a large GPU idle, and its barrier costs more than its work.
 const SMALL_BYTES: u64 = 1 << 20;
+
+/// What an invocation fetches of a table that it only looks things up in: one sector, or else one row.
+const LOOKUP_BYTES: u32 = 32;
 
 /// A wave this wide has shared out the cost of its barrier. A wider one only keeps more transients alive.
 const MAX_WAVE: usize = 32;
@@ -98,7 +103,7 @@ impl<'a> Sorter<'a> {
             for used in &node.uses {
                 let resource = &graph.resources[used.region.resource().index()];
                 bytes = bytes.saturating_add(match &used.region {
-                    Region::Buffer(view) => view.extent().end - view.extent().start,
+                    Region::Buffer(view) => touched_bytes(node, view, used.usage),
                     Region::Texture(_) => resource.size_bytes,
                 });
                 if resource.storage == Storage::Transient {
@@ -184,6 +189,13 @@ impl<'a> Sorter<'a> {
         }
         Some(node)
     }
+}
+
+/// A few invocations that only read `view` are taken to look rows up, and not to pass over all of it.
+fn touched_bytes(node: &Node, view: &View, usage: Usage) -> u64 {
+    let invocations = node.cost.map(|cost| cost.invocations).filter(|&any| any > 0 && !usage.writes());
+    let each = u64::from(view.format.size_bytes.max(LOOKUP_BYTES));
+    invocations.map_or(u64::MAX, |all| all.saturating_mul(each)).min(view.extent().end - view.extent().start)
 }
 
 /// Every stuck node has a stuck predecessor, so walking back from one must reach a cycle.

@@ -128,6 +128,8 @@ impl<'a> Input<'a> {
     }
 
     /// A tensor at the start of a `STORAGE` buffer, which must not change until the frame's result is ready.
+    ///
+    /// A stage that merges this very input reads it for as long as it holds the frame, which may be longer.
     pub fn buffer(buffer: &wgpu::Buffer, ty: TensorType) -> Self {
         Self::of(Source::Buffer(buffer.clone(), ty))
     }

@@ -35,6 +35,18 @@ fn large_chains_run_one_at_a_time_however_they_were_declared() {
 }
 
 #[test]
+fn a_few_lookups_in_a_large_table_are_small() {
+    let mut graph = dry_graph::<()>();
+    let table = graph.input::<u32>("table", 1 << 22).unwrap();
+    for _ in 0..3 {
+        let map = graph.map::<u32>(r#"{{ table("t", 1) }} fn map(row: u32) -> u32 { return load_t(row); }"#);
+        let found = map.bind("t", table).over(4096).store().unwrap();
+        graph.export(found).unwrap();
+    }
+    assert_eq!(graph.compile().unwrap().schedule().waves(), std::slice::from_ref(&(0..3)));
+}
+
+#[test]
 fn a_small_node_does_not_bring_the_scratch_of_large_work_forward() {
     let mut graph = dry_graph::<()>();
     for _ in 0..4 {
