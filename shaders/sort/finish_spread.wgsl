@@ -10,6 +10,7 @@
 {% import "lib/thread.wgsl" as threads %}
 {% import "lib/digit_rank.wgsl" as digits %}
 {% import "sort/lists.wgsl" as lists %}
+{% from "sort/lanes.wgsl" import once_joined %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
 {% set THREADS = option("THREADS", [128]) %}
 {% set ITEMS = option("ITEMS", [17]) %}
@@ -113,14 +114,8 @@ fn sort_windows(size: u32, origin: u32, round: u32) -> bool {
 
 // The least `own.x` and the greatest `own.y` of all threads. It begins and ends with a barrier.
 fn extent_of(own: vec2u, at: u32) -> vec2u {
-    {% if SUBGROUPS %}
     var extent = vec2u(~own.x, own.y);
-    {% for bit in range(7) if 2 ** bit < SUBGROUP_MAX %}extent = max(extent, subgroupShuffle(extent, partner({{ bit }}u))); {% endfor %}
-    if lane == 0u {
-    {% else %}
-    let extent = vec2u(~own.x, own.y);
-    {
-    {% endif %}
+    {{ once_joined("extent", "max(extent, other)") }} {
         atomicMax(&wg_extent[at], extent.x);
         atomicMax(&wg_extent[at + 1u], extent.y);
     }

@@ -78,12 +78,13 @@ fn segment_of(chunk: u32) -> vec4u {
 }
 {% endif %}
 
-fn chunk_at(chunk: u32) -> Chunk {
+// This chunk, joined with those after it in its segment, up to `most` in all.
+fn chunks_at(chunk: u32, most: u32) -> Chunk {
     let segment = segment_of(chunk);
     // An overfilled list has undefined entries, which must not lead outside the keys or to a long loop.
     let size = min(segment.y, len_keys() - min(segment.x, len_keys()));
     let skipped = min((chunk - segment.w) * chunk_rows(), size);
     let siblings = min(vec2u(segment.w, segment.w + chunks_in(size)), vec2u(chunk_count()));
-    return Chunk(segment.x, segment.z, siblings, segment.x + vec2u(skipped, min(skipped + chunk_rows(), size)));
+    return Chunk(segment.x, segment.z, siblings, segment.x + vec2u(skipped, skipped + min(min(most, chunks_in(size)) * chunk_rows(), size - skipped)));
 }
 {% endmacro %}

@@ -12,9 +12,11 @@
 const RUN_ROWS = {{ option("RUN_ROWS", [2048]) }}u;
 
 // Whether row `other` goes before `key`, which is in `row`. Ties go by row, so the merge is stable.
-fn goes_before(other: u32, key: Key, row: u32) -> bool {
+// A test for the end would become a branch around the load, so the last row stands for those after it.
+fn goes_before(wanted: u32, key: Key, row: u32) -> bool {
+    let other = min(wanted, total_rows() - 1u);
     let other_key = encoded(load_keys(other)) & compared();
-    return (other < total_rows()) & select(is_below(other_key, key), !is_below(key, other_key), other < row);
+    return is_below(other_key, key) | (all(other_key == key) & (other < row));
 }
 
 fn each_row(row: u32) {
@@ -29,7 +31,7 @@ fn each_row(row: u32) {
             let step = max(width / 2u, 1u);
             {% for k in range(8) %}at{{ k }} += select(0u, step, goes_before(at{{ k }} + step - 1u, key, row)); {% endfor %}
         }
-        {% for k in range(8) %}place += at{{ k }} - first - {{ k }}u * RUN_ROWS; {% endfor %}
+        {% for k in range(8) %}place += min(at{{ k }}, total_rows()) - min(first + {{ k }}u * RUN_ROWS, total_rows()); {% endfor %}
     }
     store_sorted_keys(place, own_key);
     store_sorted_values(place, value);

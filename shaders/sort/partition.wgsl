@@ -1,6 +1,6 @@
 // Moves each segment's rows into the order of one digit, and lists the buckets for what comes next.
 //
-// Needs:    `counts` from sort/count.wgsl; with IS_SCANNED, after sort/scan_counts.wgsl.
+// Needs:    `counts` from sort/count.wgsl.
 // Sharing:  workgroups append to `jobs` and `next` with atomics. No result depends on their order.
 // Method:   top digit first, as in Stehle and Jacobsen, "A Memory Bandwidth-Efficient Hybrid Radix
 //           Sort on GPUs" (2017), but stable.
@@ -14,7 +14,6 @@
 {% set KEY_WORDS = option("KEY_WORDS", [1, 2]) %}
 {% set HAS_VALUES = option("HAS_VALUES", [true, false]) %}
 {% set IS_STABLE = option("IS_STABLE", [HAS_VALUES]) %}
-{% set IS_SCANNED = option("IS_SCANNED", [HAS_VALUES]) %}
 {% set RADIX = 2 ** RADIX_BITS %}
 {% include "sort/workgroup.wgsl" %}
 {{ tile(option("JOB_ROWS", [2048])) }}
@@ -23,7 +22,9 @@
 {{ table("moved_keys", KEY_WORDS) }}
 {{ table("moved_values", 1) }}
 {{ table("counts", "u32") }}
-{% include "sort/differences.wgsl" %}
+{% include "sort/counts.wgsl" %}
+// The row of `counts` at which the blocks start.
+{{ param("first_block", "u32") }}
 {{ param("job_capacity", "u32") }}
 {{ param("joined_rows", "u32") }}
 {{ param("next_bits", "u32") }}
@@ -42,20 +43,35 @@ var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS, THREADS // 16 *
 // For each digit: where its bucket starts; later, what turns a place in the tile into a row.
 var<workgroup> wg_offsets: array<u32, {{ RADIX + 1 }}>;
 
-// This thread's digit in the segment's chunks before `index`, and in all of them.
+// This thread's digit in the segment's chunks before `index`, and in all of them. It has a barrier, and
+// another must come before `wg_words` is used again.
 fn digit_totals(chunk: Chunk, index: u32) -> vec2u {
+    {% set PARTS = THREADS // RADIX %}
+    // Those before it, and the rest. Each range is some chunks, then whole blocks, then more chunks.
+    let first = vec2u(min(chunk.siblings.x, index), index);
+    let end = vec2u(index, max(chunk.siblings.y, index));
+    let block = (first + BLOCK_CHUNKS - 1u) / BLOCK_CHUNKS;
+    let blocks = max(end / BLOCK_CHUNKS, block) - block;
+    let head = min(block * BLOCK_CHUNKS, end) - first;
+    let saved = blocks * (BLOCK_CHUNKS - 1u);
+    let terms = end - first - saved;
+    var sums = vec2u();
+    for (var next = thread / RADIX; next < max(terms.x, terms.y); next += {{ 4 * PARTS }}u) {
+        {% for k in range(4) %}{
+            let term = vec2u(next + {{ k * PARTS }}u);
+            let row = term + select(select(first + saved, first, term < head), first_block() + block - head, term - head < blocks);
+            let at = row * RADIX + thread % RADIX;
+            sums += select(vec2u(), vec2u(load_counts(at.x), load_counts(at.y)), term < terms);
+        }{% endfor %}
+    }
+    atomicStore(&wg_words[thread], sums.x);
+    atomicStore(&wg_words[THREADS + thread], sums.x + sums.y);
+    workgroupBarrier(); // every part's sums are stored
     var totals = vec2u();
     if thread < RADIX {
-        {% if IS_SCANNED %}
-        totals = vec2u(load_counts(index * RADIX + thread), load_counts(chunk.siblings.y * RADIX + thread));
-        totals -= vec2u(load_counts(chunk.siblings.x * RADIX + thread));
-        {% else %}
-        for (var other = chunk.siblings.x; other < chunk.siblings.y; other += 8u) {
-            {% for k in range(8) %}
-            totals += select(vec2u(), vec2u(load_counts((other + {{ k }}u) * RADIX + thread)), vec2u(other + {{ k }}u) < vec2u(index, chunk.siblings.y));
-            {% endfor %}
-        }
-        {% endif %}
+        {% for at in range(0, THREADS, RADIX) %}
+        totals += vec2u(atomicLoad(&wg_words[{{ at }}u + thread]), atomicLoad(&wg_words[{{ THREADS + at }}u + thread]));
+        {% endfor %}
     }
     return totals;
 }
@@ -204,8 +220,15 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
     {{ threads.start(THREADS) }}
     start_forgetting(group);
     let share = share_of(chunk_count());
-    for (var index = share.x + group.x; index < share.y; index += group_count()) {
-        let chunk = chunk_at(index);
+    // A workgroup's chunks are neighbours, so that those of one segment share one start, which costs half a tile.
+    let fewest = (share.y - share.x) / group_count();
+    let longer = (share.y - share.x) % group_count();
+    var next = share.x + group.x * fewest + min(group.x, longer);
+    let end = next + fewest + u32(group.x < longer);
+    while next < end {
+        let index = next;
+        let chunk = chunks_at(index, end - index);
+        next = clamp(chunk.siblings.y, index + 1u, end);
         // Equal keys are in order, and only have to reach the output.
         if (moves_to_scratch() == 0u || reads_output() != 0u) && is_all_equal(chunk, index) {
             if moves_to_scratch() == 0u { copy_rows(chunk.rows); }
@@ -214,8 +237,7 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
         {% if AHEAD %}load_ahead(chunk.rows.x);{% endif %}
         let totals = digit_totals(chunk, index);
         let bucket_start = chunk.segment_start + scan_threads(totals.y).before;
-        // The last chunk is the shortest, so it has time for this.
-        if index + 1u == chunk.siblings.y { list_buckets(chunk, bucket_start, totals.y); }
+        if next == chunk.siblings.y { list_buckets(chunk, bucket_start, totals.y); }
         var cursor = bucket_start + totals.x;
         for (var first = chunk.rows.x; first < chunk.rows.y; first += {{ THREADS * ITEMS }}u) {
             forget(0u);

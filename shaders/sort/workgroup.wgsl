@@ -1,4 +1,5 @@
 // What the sort's cooperating kernels share.
+{% from "sort/lanes.wgsl" import once_joined %}
 {% include "sort/keys.wgsl" %}
 {{ uninitialized_workgroup_memory() }}
 {{ threads.declare() }}
@@ -13,13 +14,6 @@ fn digit_of(key: Key, shift: u32) -> u32 {
     return bits_from(key, shift) & (bits_from(compared(), shift) & (RADIX - 1u));
 }
 
-{% if SUBGROUPS %}
-// The lane whose number differs in this bit. NVIDIA's driver 580 can skip a reduction such as `subgroupOr`, so they are made from shuffles.
-fn partner(bit: u32) -> u32 {
-    return (lane ^ (1u << bit)) & (subgroup_width - 1u);
-}
-{% endif %}
-
 var<workgroup> wg_union: array<atomic<u32>, {{ KEY_WORDS }}>;
 
 // A barrier must come between this and `unite`.
@@ -29,14 +23,8 @@ fn start_union() {
 
 // The compared bits that are set in any thread's `own`. It begins and ends with a barrier.
 fn unite(own: Key) -> Key {
-    {% if SUBGROUPS %}
     var bits = own;
-    {% for bit in range(7) if 2 ** bit < SUBGROUP_MAX %}bits |= subgroupShuffle(bits, partner({{ bit }}u)); {% endfor %}
-    if lane == 0u {
-    {% else %}
-    let bits = own;
-    {
-    {% endif %}
+    {{ once_joined("bits", "bits | other") }} {
         {% for k in range(KEY_WORDS) %}atomicOr(&wg_union[{{ k }}], {{ word("bits", k, KEY_WORDS) }});{% endfor %}
     }
     return compared() & Key({% for k in range(KEY_WORDS) %}workgroupUniformLoad(&wg_union[{{ k }}]), {% endfor %});

@@ -1,15 +1,14 @@
 //! The levels of partitions, and the lists between them.
 
-use gpu_core_exec::{Binding, Builder, Kernel, Layout, Result, Rows, Shader};
+use gpu_core_exec::{Binding, Builder, Kernel, Layout, Result, Rows};
 
 use super::{
     passes::{Columns, Passes, is_in_one_piece},
     shape::{Group, Shape},
 };
 
-/// Up to this many chunks, each workgroup adds up the counts itself, which saves a dispatch.
-/// The second figure is for later levels, where a segment seldom has them all.
-const MAX_UNSCANNED_CHUNKS: [u32; 2] = [64, 192];
+/// The chunks whose counts are also kept as one total: see `sort/counts.wgsl`.
+const BLOCK_CHUNKS: u32 = 32;
 
 /// Chunks grow once there would be more than this many: the best of 128 to 1024 for 2^24 pairs on an H100.
 const CHUNK_GOAL: u32 = 512;
@@ -17,12 +16,33 @@ const CHUNK_GOAL: u32 = 512;
 /// A chunk has at most this many tiles: see `chunk_rows` in `sort/lists.wgsl`.
 const MAX_CHUNK_TILES: u32 = 8;
 
+/// Few jobs are hard, and workgroups that find none still take time to start.
+const HARD_JOB_GROUPS: u32 = 256;
+
 /// The buckets that are left to single workgroups.
 #[derive(Clone, Copy)]
 struct Jobs {
     all: Rows<u32>,
     /// Those that `sort/finish_spread.wgsl` passes on.
     hard: Option<Rows<u32>>,
+}
+
+/// The segments that a level partitions.
+enum Source {
+    /// All the keys, by the digit at this bit.
+    Whole {
+        shift: Binding,
+    },
+    Listed(Rows<u32>),
+}
+
+/// What counting leaves for a partition. It is one buffer, so that a level stays within eight bindings.
+#[derive(Clone, Copy)]
+struct Counts {
+    /// Each chunk's counts, and then the block totals of each level.
+    digits: Rows<u32>,
+    differences: Rows,
+    checked_shift: Rows<u32>,
 }
 
 impl Passes {
@@ -37,7 +57,7 @@ impl Passes {
 
     /// Small buckets join into jobs of up to this many rows.
     fn joined_rows(&self) -> u32 {
-        self.shape.finish.rows().min(if self.tries_spread { self.shape.spread.rows() } else { u32::MAX })
+        self.shape.finish.rows().min(self.spread.map_or(u32::MAX, Group::rows))
     }
 
     /// A segment is larger than a job.
@@ -60,6 +80,26 @@ impl Passes {
         self.max_segments() + tiles.min((2 * CHUNK_GOAL).max(tiles / MAX_CHUNK_TILES))
     }
 
+    /// The word at which a level's block totals start, and those of the level before it end.
+    fn blocks_start(&self, level: u32) -> u32 {
+        (self.max_chunks() + level * self.max_chunks().div_ceil(BLOCK_CHUNKS))
+            << self.shape.partition.radix_bits
+    }
+
+    fn counts(&self, graph: &mut Builder) -> Result<Counts> {
+        let (chunks, digits) = (self.max_chunks(), self.blocks_start(self.levels()));
+        let all = graph.transient::<u32>("counts", digits + chunks * self.comparison.words + 1)?;
+        let layout = Layout::new(chunks).offset(4 * u64::from(digits));
+        Ok(Counts {
+            digits: graph.slice(all, ..digits)?,
+            differences: match self.comparison.words {
+                1 => graph.view::<u32, _>(all, layout)?.erase(),
+                _ => graph.view::<u64, _>(all, layout)?.erase(),
+            },
+            checked_shift: graph.slice(all, all.capacity() - 1..)?,
+        })
+    }
+
     fn map_start(&self) -> u32 {
         4 + 4 * self.max_segments()
     }
@@ -75,18 +115,13 @@ impl Passes {
             .bind("chunk_goal", CHUNK_GOAL)
     }
 
-    /// And what `segment_reader` does.
-    fn bind_segments<'a>(
-        &self,
-        kernel: Kernel<'a>,
-        keys: Rows,
-        segments: Option<Rows<u32>>,
-        first_shift: &Binding,
-    ) -> Kernel<'a> {
-        let kernel = self.bind_chunks(kernel, keys).define("IS_WHOLE", segments.is_none());
-        match segments {
-            Some(segments) => kernel.bind("segments", segments),
-            None => kernel.bind("first_shift", first_shift.clone()),
+    /// And what `segment_reader` and `sort/counts.wgsl` do.
+    fn bind_level<'a>(&self, kernel: Kernel<'a>, keys: Rows, source: &Source, counts: Counts) -> Kernel<'a> {
+        let kernel = (self.bind_chunks(kernel, keys).define("BLOCK_CHUNKS", BLOCK_CHUNKS))
+            .bind("differences", counts.differences);
+        match source {
+            Source::Listed(segments) => kernel.define("IS_WHOLE", false).bind("segments", *segments),
+            Source::Whole { shift } => kernel.define("IS_WHOLE", true).bind("first_shift", shift.clone()),
         }
     }
 
@@ -110,11 +145,16 @@ impl Passes {
         }
         let most_jobs = self.max_jobs(if segments.is_some() { self.max_segments() } else { 1 });
         let all = Self::job_list(graph, most_jobs)?;
-        let jobs =
-            Jobs { all, hard: self.tries_spread.then(|| Self::job_list(graph, most_jobs)).transpose()? };
+        let jobs = Jobs { all, hard: self.spread.map(|_| Self::job_list(graph, most_jobs)).transpose()? };
+        let counts = self.counts(graph)?;
+        if segments.is_some() {
+            let blocks = graph.slice(counts.digits, self.blocks_start(0)..)?;
+            graph.fill(blocks, 0)?;
+        }
         for level in 0..levels {
             let to = destination(level);
-            let next = graph.scope("level", |graph| self.level(graph, input, to, segments, jobs, level))?;
+            let next = graph
+                .scope("level", |graph| self.level(graph, [input, to], segments, jobs, counts, level))?;
             (input, segments) = (Columns { keys: to.keys.without_count(), ..to }, Some(next));
         }
         if levels == 1 { Ok(()) } else { self.finish_buckets(graph, [scratch, output], jobs) }
@@ -122,16 +162,16 @@ impl Passes {
 
     /// Sorts the buckets into the output, from there or from scratch.
     fn finish_buckets(&self, graph: &mut Builder, columns: [Columns; 2], jobs: Jobs) -> Result<()> {
-        let Shape { spread, finish, .. } = self.shape;
-        if let Some(hard) = jobs.hard {
+        if let Some((spread, hard)) = self.spread.zip(jobs.hard) {
             (self.job_sorter(graph, "finish_spread", spread, columns, jobs.all)?)
                 .define("BIN_BITS", spread.rows().ilog2())
                 .define("IS_STABLE", self.is_stable)
                 .bind("hard_jobs", hard)
                 .dispatch()?;
         }
-        let kernel = self.job_sorter(graph, "finish", finish, columns, jobs.hard.unwrap_or(jobs.all))?;
-        let kernel = if jobs.hard.is_some() { kernel.max_groups(CHUNK_GOAL) } else { kernel };
+        let kernel =
+            self.job_sorter(graph, "finish", self.shape.finish, columns, jobs.hard.unwrap_or(jobs.all))?;
+        let kernel = if jobs.hard.is_some() { kernel.max_groups(HARD_JOB_GROUPS) } else { kernel };
         kernel.define("SOURCE", "either").dispatch().map(drop)
     }
 
@@ -139,82 +179,62 @@ impl Passes {
     fn level(
         &self,
         graph: &mut Builder,
-        from: Columns,
-        to: Columns,
+        [from, to]: [Columns; 2],
         segments: Option<Rows<u32>>,
         jobs: Jobs,
+        counts: Counts,
         level: u32,
     ) -> Result<Rows<u32>> {
-        let (Shape { count, partition, finish, .. }, chunks) = (self.shape, self.max_chunks() + 1);
+        let Shape { count, partition, finish, .. } = self.shape;
         let (is_first, moves_to_scratch) = (level == 0, (self.levels() - level).is_multiple_of(2));
         let radix_bits = self.digit_bits[level as usize];
-        let (count, partition, radix) =
-            (Group { radix_bits, ..count }, Group { radix_bits, ..partition }, 1 << radix_bits);
-        // These share a buffer, so that a level stays within eight bindings.
-        let both = graph.transient::<u32>("counts", chunks * (radix + self.comparison.words) + 1)?;
-        let counts = graph.slice(both, ..chunks * radix)?;
-        let layout = Layout::new(chunks).offset(4 * u64::from(counts.capacity()));
-        let differences = match self.comparison.words {
-            1 => graph.view::<u32, _>(both, layout)?.erase(),
-            _ => graph.view::<u64, _>(both, layout)?.erase(),
-        };
+        let (count, partition) = (Group { radix_bits, ..count }, Group { radix_bits, ..partition });
         let next = self.segment_list(graph)?;
         let job_rows = partition.rows() / 2;
         // Workgroups with no work still take time to start, and deep levels seldom have any.
         let max_groups = (2 * CHUNK_GOAL) >> level.saturating_sub(1).min(2);
 
-        let finds_digit = segments.is_none() && self.levels() > 2;
-        let mut first_shift = Binding::from(self.first_shift());
-        for &role in if finds_digit { &["guess", "check"][..] } else { &["count"] } {
+        let by_chunk = graph.slice(counts.digits, ..self.blocks_start(0))?;
+        let blocks = graph.slice(counts.digits, self.blocks_start(level)..)?;
+        let mut source = segments.map_or(Source::Whole { shift: self.first_shift().into() }, Source::Listed);
+        for &role in if segments.is_none() { &["guess", "check"][..] } else { &["count"] } {
             let chosen = match role {
                 "guess" => Some(graph.transient::<u32>("guess", 1)?),
-                "check" => Some(graph.slice(both, both.capacity() - 1..)?),
+                "check" => Some(counts.checked_shift),
                 _ => None,
             };
             let kernel = self.listed(graph, "count", count, job_rows, max_groups).define("ROLE", role);
             let kernel =
                 if role == "check" { kernel.label("recount").max_groups(max_groups / 4) } else { kernel };
-            (self.bind_segments(kernel, from.keys, segments, &first_shift).bind("chosen_shift", chosen))
-                .bind("counts", counts)
-                .bind("differences", differences)
+            (self.bind_level(kernel, from.keys, &source, counts).bind("chosen_shift", chosen))
+                .bind("counts", by_chunk)
+                .bind("blocks", blocks)
                 .bind("next", next)
                 .bind("jobs", is_first.then_some(jobs.all))
                 .bind("hard_jobs", jobs.hard.filter(|_| is_first))
                 .dispatch()?;
-            first_shift = chosen.map_or(first_shift, |chosen| chosen.first().into());
+            source = chosen.map_or(source, |chosen| Source::Whole { shift: chosen.first().into() });
         }
 
-        let is_scanned = self.capacity / partition.rows() > MAX_UNSCANNED_CHUNKS[usize::from(!is_first)];
-        if is_scanned {
-            let columns = graph.view::<[u32; 4], _>(counts, Layout::new(counts.capacity() / 4))?;
-            let kernel =
-                graph.kernel("scan counts", Shader::bundled("sort/scan_counts.wgsl")).over(radix / 4);
-            let kernel =
-                partition.define(kernel).define("KEY_WORDS", self.comparison.words).bind("counts", columns);
-            self.bind_segments(kernel, from.keys, segments, &first_shift).dispatch()?;
-        }
-
-        let kernel = self.listed(graph, "partition", partition, job_rows, max_groups);
-        (self
-            .bind_segments(kernel, from.keys, segments, &first_shift)
-            .bind("counts", counts)
-            .bind("differences", differences))
-        .define("HAS_VALUES", from.values.is_some())
-        .define("IS_STABLE", self.is_stable)
-        .define("AHEAD", self.shape.loads_ahead)
-        .define("JOINS_ANY", self.tries_spread)
-        .define("IS_SCANNED", is_scanned)
-        .bind("values", from.values)
-        .bind("moved_keys", to.keys)
-        .bind("moved_values", to.values)
-        .bind("job_capacity", finish.rows())
-        .bind("joined_rows", self.joined_rows())
-        .bind("next_bits", self.digit_bits.get(level as usize + 1).copied().unwrap_or(0))
-        .bind("moves_to_scratch", u32::from(moves_to_scratch))
-        .bind("reads_output", u32::from(moves_to_scratch && !is_first))
-        .bind("next", next)
-        .bind("jobs", jobs.all)
-        .dispatch()?;
+        let kernel = self.listed(graph, "partition", partition, job_rows, self.shape.partition_groups);
+        self.bind_level(kernel, from.keys, &source, counts)
+            .bind("counts", counts.digits)
+            .bind("first_block", self.blocks_start(level) >> radix_bits)
+            .define("HAS_VALUES", from.values.is_some())
+            .define("IS_STABLE", self.is_stable)
+            .define("AHEAD", self.shape.loads_ahead)
+            .define("JOINS_ANY", self.spread.is_some())
+            .bind("values", from.values)
+            .bind("moved_keys", to.keys)
+            .bind("moved_values", to.values)
+            .bind("job_capacity", finish.rows())
+            .bind("joined_rows", self.joined_rows())
+            .bind("next_bits", self.digit_bits.get(level as usize + 1).copied().unwrap_or(0))
+            .bind("moves_to_scratch", u32::from(moves_to_scratch))
+            .bind("reads_output", u32::from(moves_to_scratch && !is_first))
+            .bind("next", next)
+            .bind("jobs", jobs.all)
+            .dispatch()?;
         Ok(next)
     }
 }

@@ -10,6 +10,9 @@ use super::{
 /// From here on, the buckets of even keys differ in few enough bits for the tags of `sort/finish_spread.wgsl`.
 const MIN_SPREAD_ROWS: u32 = 1 << 19;
 
+/// A finisher may find no jobs, and starting this many threads takes 7 µs on an H100. Half as many are slower when it does.
+const MAX_FINISHING_THREADS: u32 = 1 << 20;
+
 /// Keys, and perhaps a word of payload for each.
 #[derive(Clone, Copy)]
 pub(super) struct Columns {
@@ -44,8 +47,8 @@ pub(super) struct Passes {
     pub shape: Shape,
     pub capacity: u32,
     pub is_stable: bool,
-    /// Whether buckets go to `sort/finish_spread.wgsl` first.
-    pub tries_spread: bool,
+    /// The workgroups of `sort/finish_spread.wgsl`, if buckets go there first.
+    pub spread: Option<Group>,
     /// The width of each level's digit.
     pub digit_bits: Vec<u32>,
 }
@@ -60,8 +63,15 @@ impl Passes {
         let is_stable = input.values.is_some() || !comparison.sees_all_bits();
         let shape = Shape::new(graph, comparison.words, is_stable, capacity);
         let tries_spread = is_whole && comparison.words == 1 && capacity >= MIN_SPREAD_ROWS;
-        let digit_bits = shape.digit_bits(comparison.bits, capacity, tries_spread);
-        Ok(Self { comparison, shape, capacity, is_stable, tries_spread, digit_bits })
+        let (digit_bits, spread) = shape.digit_bits(comparison.bits, capacity, tries_spread);
+        Ok(Self {
+            comparison,
+            shape,
+            capacity,
+            is_stable,
+            spread: tries_spread.then_some(spread),
+            digit_bits,
+        })
     }
 
     pub fn job_list(graph: &mut Builder, jobs: u32) -> Result<Rows<u32>> {
@@ -91,7 +101,7 @@ impl Passes {
         from: Columns,
         to: Columns,
     ) -> Kernel<'a> {
-        (self.listed(graph, label, group, job_rows, (1 << 22) / group.threads))
+        (self.listed(graph, label, group, job_rows, MAX_FINISHING_THREADS / group.threads))
             .define("HAS_VALUES", from.values.is_some())
             .bind("keys", from.keys)
             .bind("values", from.values)
@@ -106,11 +116,11 @@ impl Passes {
     }
 
     /// Sorts runs into scratch, and merges them all at once.
-    pub fn merge(&self, graph: &mut Builder, from: Columns, to: Columns) -> Result<()> {
+    pub fn merge(&self, graph: &mut Builder, group: Group, from: Columns, to: Columns) -> Result<()> {
         let runs = from.transient(graph, "runs")?;
-        self.sort_runs(graph, self.shape.finish, from, runs)?;
+        self.sort_runs(graph, group, from, runs)?;
         let kernel = graph.kernel("merge", Shader::bundled("sort/merge.wgsl")).over(from.keys);
-        (self.comparison.bind(kernel).define("RUN_ROWS", self.shape.finish.rows()))
+        (self.comparison.bind(kernel).define("RUN_ROWS", group.rows()))
             .bind("keys", runs.keys)
             .bind("values", runs.values)
             .bind("sorted_keys", to.keys)
@@ -129,7 +139,8 @@ impl Passes {
         jobs: Rows<u32>,
     ) -> Result<Kernel<'a>> {
         let jobs = graph.view::<[u32; 2], _>(jobs, Layout::new(jobs.capacity() / 2))?;
-        Ok(self.finisher(graph, label, group, group.rows() / 2, from, to).bind("jobs", jobs))
+        let most = jobs.capacity().min(MAX_FINISHING_THREADS / group.threads);
+        Ok(self.finisher(graph, label, group, group.rows() / 2, from, to).max_groups(most).bind("jobs", jobs))
     }
 
     /// Sorts the `jobs`, which lie in `from`.

@@ -35,17 +35,21 @@ impl Group {
 pub(super) struct Shape {
     pub count: Group,
     pub partition: Group,
-    pub finish: Group,
-    /// Finishes buckets of well-spread keys faster than `finish` does.
-    pub spread: Group,
-    /// For many short segments.
-    pub small: Group,
+    /// The most workgroups of a partition.
+    pub partition_groups: u32,
     /// A partition loads the next tile while it works on this one.
     pub loads_ahead: bool,
+    pub finish: Group,
+    /// These finish buckets of well-spread keys faster than `finish` does, and the smaller one fastest.
+    pub spread: [Group; 2],
+    /// For many short segments.
+    pub small: Group,
+    /// For a few thousand rows, where the barriers of `finish` would be most of the time.
+    pub medium: Group,
 }
 
 impl Shape {
-    /// The roomy shapes were the best of about twenty on an H100, at 2^20, 2^24 and 2^26 rows.
+    /// The roomy shapes were the best of about thirty on an H100, from 2^10 to 2^27 rows.
     pub fn new(graph: &Builder, key_words: u32, is_stable: bool, capacity: u32) -> Self {
         let capabilities = graph.capabilities();
         let widest = capabilities.subgroup_sizes.as_ref().map_or(0, |sizes| *sizes.end());
@@ -53,47 +57,58 @@ impl Shape {
         let has_memory = capabilities.limits.max_compute_workgroup_storage_size >= 48 << 10;
         // Without subgroups, the scan of a workgroup takes memory that the largest tiles need.
         if !has_memory || capabilities.max_threads() < 1024 || capabilities.subgroup_sizes.is_none() {
-            let partition = Group::new(256, 12);
+            let (partition, finish) = (Group::new(256, 12), Group::new(256, 8));
             return Self {
                 count: partition,
                 partition,
-                finish: Group::new(256, 8),
-                spread: Group::new(128, 17),
-                small,
+                partition_groups: 512,
                 loads_ahead: false,
+                finish,
+                spread: [Group::new(128, 17); 2],
+                small,
+                medium: finish,
             };
         }
-        let loads_ahead = key_words == 1 && capacity > MANY_ROWS;
-        let partition = match (loads_ahead, is_stable) {
-            (true, true) => Group::new(512, 22),
+        let partition = match (key_words, capacity > MANY_ROWS, is_stable) {
+            (1, true, true) => Group::new(512, 22),
             // It has one set of counters.
-            (true, false) => Group { radix_bits: 8, ..Group::new(1024, 11) },
-            (false, _) => Group::new(512, 16),
+            (1, true, false) => Group { radix_bits: 8, ..Group::new(1024, 11) },
+            (1, false, _) => Group::new(512, 17),
+            _ => Group::new(512, 16),
         };
         Self {
             count: Group::new(512, 8),
             partition,
+            // One runs on each of about 128 cores. More balance better, once each has enough tiles to repay its start.
+            partition_groups: if capacity <= 1 << 26 { 128 } else { 512 },
+            loads_ahead: key_words == 1,
             finish: Group::new(1024, 8),
-            spread: Group::new(256, 17),
+            spread: [Group::new(128, 17), Group::new(256, 17)],
             small,
-            loads_ahead,
+            medium: Group::new(512, 4),
         }
     }
 
-    /// The width of each level's digit. A narrower one is faster, so the first two take no more than even keys need.
-    pub fn digit_bits(&self, key_bits: u32, capacity: u32, has_spread: bool) -> Vec<u32> {
+    /// The width of each level's digit, and which of `spread` suits the buckets that they leave of even keys.
+    ///
+    /// A narrower digit is faster, so the first two take no more than even keys need.
+    pub fn digit_bits(&self, key_bits: u32, capacity: u32, has_spread: bool) -> (Vec<u32>, Group) {
         let widest = self.partition.radix_bits;
         let bits_for = |bucket_rows: u32| capacity.div_ceil(bucket_rows).next_power_of_two().ilog2();
-        let (fewest, best) = (bits_for(self.finish.rows() / 4 * 3), bits_for(self.spread.rows() / 20 * 19));
-        let needed = if has_spread { best.max(fewest) } else { fewest };
+        // Buckets are uneven, so they get room: a quarter where too large a one costs a level, and otherwise a twentieth.
+        let fewest = bits_for(self.finish.rows() / 4 * 3);
+        let spread_bits = self.spread.map(|spread| bits_for(spread.rows() / 20 * 19));
+        let needed = if has_spread { spread_bits[1].max(fewest) } else { fewest };
         let mut digits = match fewest > widest {
             true => [needed / 2, needed.div_ceil(2)].map(|bits| bits.clamp(7, widest)).to_vec(),
             false => vec![widest],
         };
+        // After one level, the time is that of a workgroup and not of their number.
+        let suits_smaller = digits.len() == 2 && digits[0] + digits[1] >= spread_bits[0];
         digits.truncate(if key_bits <= digits[0] { 1 } else { 2 });
         while digits.iter().sum::<u32>() < key_bits {
             digits.push(widest);
         }
-        digits
+        (digits, self.spread[usize::from(!suits_smaller)])
     }
 }

@@ -6,6 +6,7 @@ use super::{
     SortKey,
     key::Order,
     passes::{Columns, Passes, is_in_one_piece},
+    shape::{Group, Shape},
 };
 use crate::Gather;
 
@@ -172,22 +173,24 @@ impl<K: SortKey, V: Row> Contributor for Sort<K, V> {
         let input = Columns { keys: keys.erase(), values: values.map(Rows::erase) };
         let passes = Passes::new(graph, comparison, input, true)?;
         let output = Columns { keys: sorted_keys.erase(), values: values.map(|_| sorted_values.erase()) };
-        let fitting = [passes.shape.small, passes.shape.finish]
-            .into_iter()
-            .find(|group| len.capacity() <= group.rows());
+        let Shape { small, medium, finish, .. } = passes.shape;
+        let fitting = [small, medium, finish].into_iter().find(|group| len.capacity() <= group.rows());
         let operation = format!(
             "sort {} of {} bits",
             if values.is_some() { "pairs" } else { "keys" },
             passes.comparison.bits
         );
-        let can_merge = len.capacity() <= MAX_MERGED_RUNS * passes.shape.finish.rows();
+        let can_merge = |runs: Group| len.capacity() <= MAX_MERGED_RUNS * runs.rows();
         let path = if let Some(group) = fitting {
             passes.sort_runs(graph, group, input, output)?;
             SortPath::OneWorkgroup
-        } else if graph.choose(&operation, len.capacity(), &[("merge", can_merge), ("partition", true)])?
-            == "merge"
+        } else if graph.choose(
+            &operation,
+            len.capacity(),
+            &[("merge", can_merge(finish)), ("partition", true)],
+        )? == "merge"
         {
-            passes.merge(graph, input, output)?;
+            passes.merge(graph, if can_merge(medium) { medium } else { finish }, input, output)?;
             SortPath::Merged
         } else {
             // Every level would otherwise pack and unpack a chunked output.
