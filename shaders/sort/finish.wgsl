@@ -3,8 +3,9 @@
 // Needs:    THREADS × ITEMS a power of two. With SOURCE "either", a job's rows are in `keys` or already
 //           in `sorted_keys`, and are all read before any is written.
 // Sharing:  none.
-// Method:   the top bits that differ deal the rows into as many bins as there are rows, and each row
-//           counts those before it in its bin. If a bin is crowded, digits are ranked from the lowest up.
+// Method:   the top bits of each key's distance from the least deal the rows into as many bins as there
+//           are rows, and each row counts those before it in its bin. If a bin is crowded, digits are
+//           ranked from the lowest up.
 {% import "lib/thread.wgsl" as threads %}
 {% import "lib/digit_rank.wgsl" as digits %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
@@ -102,29 +103,26 @@ fn place_in_bin(bin: u32, tag: u32, tie_limit: u32) -> u32 {
     return place;
 }
 
-// Returns the bits that still differ if it gave up, having written nothing.
-fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
+// Returns false if it gave up, having written nothing.
+fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> bool {
     let rounds = rounds_for(size);
     {{ digits.declare(ITEMS, "key", "Key") }}
     {{ digits.declare(ITEMS, "place") }}
     {{ load("key", "keys", striped_row) }}
-    var first_key: Key;
-    {% if SOURCE == "either" %}if is_in_place { first_key = load_sorted_keys(start); } else{% endif %}
-    { first_key = load_keys(start); }
 
     let bin_bits = 32u - countLeadingZeros(max(size, 4u * THREADS) - 1u);
     let own_bins = (1u << bin_bits) / THREADS;
     let first_bin = padded((thread * own_bins) & (CAPACITY - 4u));
     {{ digits.each(ITEMS, "atomicStore(&wg_words[first_bin + #u], 0u);", "own_bins") }}
     if thread == 0u { atomicStore(&wg_is_crowded, 0u); }
-    start_union();
+    start_extent();
     workgroupBarrier(); // the bins are empty
-    var own_differing = Key();
-    {{ each("key# = encoded(key#); own_differing |= key# ^ encoded(first_key);") }}
-    let differing = unite(own_differing);
-    let top = bit_length(differing);
+    var own = NO_EXTENT;
+    {{ each("key# = encoded(key#); own = widened(own, key#, key#);") }}
+    let extent = extent_of(own);
+    let top = bit_length(minus(extent.greatest, extent.least));
     if top == 0u {
-        if is_in_place { return Key(); }
+        if is_in_place { return true; }
         {{ each("place# = " ~ striped_row ~ ";") }}
     } else {
         let one = varying_one();
@@ -134,7 +132,7 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
         {{ each("
             place# = SPARE_BIN << 16u;
             if " ~ striped_row ~ " < size {
-                let bin = padded((leading_bits(key#, top) + " ~ striped_row ~ " * row_weight) >> (32u - bin_bits));
+                let bin = padded((leading_bits(minus(key#, extent.least), top) + " ~ striped_row ~ " * row_weight) >> (32u - bin_bits));
                 place# = (bin << 16u) | atomicAdd(&wg_words[bin], one);
             }
         ") }}
@@ -151,13 +149,13 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
             bin_start += count << 16u;
         ", "own_bins") }}
         if thread == 0u { atomicStore(&wg_words[SPARE_BIN], (CAPACITY - 1u) << 16u); }
-        if workgroupUniformLoad(&wg_is_crowded) != 0u { return differing; }
+        if workgroupUniformLoad(&wg_is_crowded) != 0u { return false; }
 
         {{ each("place# = (place# & 0xFFu) | atomicLoad(&wg_words[place# >> 16u]);") }}
         {{ digits.settle(ITEMS) }}
         workgroupBarrier(); // the bins have been read
         // The bits below the bin's, and then the row, so that no two are equal and ties keep their order.
-        {% set tag = "(leading_bits(key#, tag_top) * (1u << bin_bits) + " ~ striped_row ~ ")" %}
+        {% set tag = "(leading_bits(minus(key#, extent.least), tag_top) * (1u << bin_bits) + " ~ striped_row ~ ")" %}
         var tag_top = hidden(top);
         {{ each("atomicStore(&wg_words[(place# >> 16u) + (place# & 0xFFu)], " ~ tag ~ ");") }}
         workgroupBarrier(); // every tag is stored
@@ -167,20 +165,28 @@ fn sort_by_bins(start: u32, size: u32, is_in_place: bool) -> Key {
         {{ each("place# = place_in_bin(hidden(place#), " ~ tag ~ ", tie_limit);") }}
         {{ digits.settle(ITEMS) }}
         {% if KEY_WORDS == 2 %}
-        if workgroupUniformLoad(&wg_is_crowded) != 0u { return differing; }
+        if workgroupUniformLoad(&wg_is_crowded) != 0u { return false; }
         {% else %}
         workgroupBarrier(); // the tags have been read
         {% endif %}
     }
     {{ store(striped_row) }}
-    return Key();
+    return true;
 }
 
-fn sort_by_digits(start: u32, size: u32, is_in_place: bool, differing: Key) {
+fn sort_by_digits(start: u32, size: u32, is_in_place: bool) {
     let rounds = rounds_for(size);
     {{ digits.declare(ITEMS, "key", "Key") }}
     {{ digits.declare(ITEMS, "place") }}
     {{ load("key", "keys", stable_row) }}
+    start_union();
+    var first_key: Key;
+    {% if SOURCE == "either" %}if is_in_place { first_key = load_sorted_keys(start); } else{% endif %}
+    { first_key = load_keys(start); }
+    var own_differing = Key();
+    {{ each("own_differing |= encoded(key#) ^ encoded(first_key);") }}
+    workgroupBarrier(); // the union is empty
+    let differing = unite(own_differing);
     // Rows past the end come last already, and with the last digits they stay there.
     {{ each("key# = select(~Key(), encoded(key#), " ~ stable_row ~ " < size);") }}
     // The row that each key came from: two to a word, which saves registers.
@@ -218,8 +224,7 @@ fn sort_by_digits(start: u32, size: u32, is_in_place: bool, differing: Key) {
 
 fn sort_job(start: u32, size: u32, is_in_place: bool) {
     forget(0u);
-    let differing = sort_by_bins(start, size, is_in_place);
-    if bit_length(differing) > 0u { sort_by_digits(start, size, is_in_place, differing); }
+    if !sort_by_bins(start, size, is_in_place) { sort_by_digits(start, size, is_in_place); }
 }
 
 @compute @workgroup_size(THREADS)

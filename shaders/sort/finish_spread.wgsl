@@ -10,7 +10,6 @@
 {% import "lib/thread.wgsl" as threads %}
 {% import "lib/digit_rank.wgsl" as digits %}
 {% import "sort/lists.wgsl" as lists %}
-{% from "sort/lanes.wgsl" import once_joined %}
 {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
 {% set THREADS = option("THREADS", [128]) %}
 {% set ITEMS = option("ITEMS", [17]) %}
@@ -43,8 +42,6 @@ const MAX_ROUNDS = 4u;
 var<workgroup> wg_words: array<atomic<u32>, THREADS * ITEMS>;
 // The number of rounds that are known not to be enough.
 var<workgroup> wg_rounds: atomic<u32>;
-// For each call of `extent_of`, the complement of the least value, and the greatest.
-var<workgroup> wg_extent: array<atomic<u32>, 4>;
 
 {% macro each(statements) %}{{ digits.each(ITEMS, statements) }}{% endmacro %}
 {% set row = "(first_own_row() + 32u * #u)" %}
@@ -112,16 +109,6 @@ fn sort_windows(size: u32, origin: u32, round: u32) -> bool {
     return workgroupUniformLoad(&wg_rounds) < round;
 }
 
-// The least `own.x` and the greatest `own.y` of all threads. It begins and ends with a barrier.
-fn extent_of(own: vec2u, at: u32) -> vec2u {
-    var extent = vec2u(~own.x, own.y);
-    {{ once_joined("extent", "max(extent, other)") }} {
-        atomicMax(&wg_extent[at], extent.x);
-        atomicMax(&wg_extent[at + 1u], extent.y);
-    }
-    return vec2u(~workgroupUniformLoad(&wg_extent[at]), workgroupUniformLoad(&wg_extent[at + 1u]));
-}
-
 // Returns false if it gave up, having written nothing.
 fn sort_job(start: u32, size: u32, is_in_place: bool) -> bool {
     forget(0u);
@@ -131,12 +118,12 @@ fn sort_job(start: u32, size: u32, is_in_place: bool) -> bool {
     {{ load("word", "keys") }}
     {{ each("atomicStore(" ~ slot ~ ", 0u);") }}
     if thread == 0u { atomicStore(&wg_rounds, 0u); }
-    if thread < 4u { atomicStore(&wg_extent[thread], 0u); }
+    start_extent();
     workgroupBarrier(); // the bins are empty
     {% set key = "(word# & compared())" if IS_STABLE else "word#" %}
     var own = vec2u(0xFFFFFFFFu, 0u);
     if has_rows { {{ each("word# = encoded(word#); own = vec2u(min(own.x, " ~ key ~ "), max(own.y, " ~ key ~ "));") }} }
-    let extent = extent_of(own, 0u);
+    let extent = word_extent(own, 0u);
 
     // A row's position is a fraction of 2^32, linear in its key and its row.
     let key_range = min(extent.y - extent.x, 0xFFFFFFFEu) + 1u;
@@ -155,7 +142,7 @@ fn sort_job(start: u32, size: u32, is_in_place: bool) -> bool {
             let distance = size + min(" ~ row ~ ", size - 1u) - (" ~ key ~ " - extent.x) * slope;
             own = vec2u(min(own.x, distance), max(own.y, distance));
         ") }} }
-        var distances = extent_of(own, 2u);
+        var distances = word_extent(own, 1u);
         if distances.y - distances.x >= size {
             slope = 0u;
             distances = vec2u(size, 2u * size - 1u);

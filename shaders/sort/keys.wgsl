@@ -14,6 +14,9 @@ fn bits_from(key: Key, shift: u32) -> u32 { return key >> shift; }
 fn bits_below(key: Key, shift: u32) -> Key { return key & ((1u << shift) - 1u); }
 fn bit_length(key: Key) -> u32 { return 32u - countLeadingZeros(key); }
 fn is_below(a: Key, b: Key) -> bool { return a < b; }
+fn lesser(a: Key, b: Key) -> Key { return min(a, b); }
+fn greater(a: Key, b: Key) -> Key { return max(a, b); }
+fn minus(a: Key, b: Key) -> Key { return a - b; }
 {% else %}
 fn encoded(key: Key) -> Key { return key ^ flip(); }
 fn decoded(key: Key) -> Key { return key ^ flip(); }
@@ -33,5 +36,8 @@ fn bit_length(key: Key) -> u32 {
     return select(32u - countLeadingZeros(key.x), 64u - countLeadingZeros(key.y), key.y != 0u);
 }
 
-fn is_below(a: Key, b: Key) -> bool { return a.y < b.y || (a.y == b.y && a.x < b.x); }
+fn is_below(a: Key, b: Key) -> bool { return (a.y < b.y) | ((a.y == b.y) & (a.x < b.x)); }
+fn lesser(a: Key, b: Key) -> Key { return select(b, a, is_below(a, b)); }
+fn greater(a: Key, b: Key) -> Key { return select(a, b, is_below(a, b)); }
+fn minus(a: Key, b: Key) -> Key { return a - b - Key(0u, u32(a.x < b.x)); }
 {% endif %}

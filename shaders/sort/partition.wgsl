@@ -25,6 +25,8 @@
 {% include "sort/counts.wgsl" %}
 // The row of `counts` at which the blocks start.
 {{ param("first_block", "u32") }}
+// The digit of the first bucket. The others follow, and wrap around.
+{{ param("first_digit", "u32") }}
 {{ param("job_capacity", "u32") }}
 {{ param("joined_rows", "u32") }}
 {{ param("next_bits", "u32") }}
@@ -43,7 +45,7 @@ var<workgroup> wg_words: array<atomic<u32>, {{ [THREADS * ITEMS, THREADS // 16 *
 // For each digit: where its bucket starts; later, what turns a place in the tile into a row.
 var<workgroup> wg_offsets: array<u32, {{ RADIX + 1 }}>;
 
-// This thread's digit in the segment's chunks before `index`, and in all of them. It has a barrier, and
+// This thread's bucket in the segment's chunks before `index`, and in all of them. It has a barrier, and
 // another must come before `wg_words` is used again.
 fn digit_totals(chunk: Chunk, index: u32) -> vec2u {
     {% set PARTS = THREADS // RADIX %}
@@ -60,7 +62,7 @@ fn digit_totals(chunk: Chunk, index: u32) -> vec2u {
         {% for k in range(4) %}{
             let term = vec2u(next + {{ k * PARTS }}u);
             let row = term + select(select(first + saved, first, term < head), first_block() + block - head, term - head < blocks);
-            let at = row * RADIX + thread % RADIX;
+            let at = row * RADIX + (thread + first_digit()) % RADIX;
             sums += select(vec2u(), vec2u(load_counts(at.x), load_counts(at.y)), term < terms);
         }{% endfor %}
     }
@@ -77,7 +79,7 @@ fn digit_totals(chunk: Chunk, index: u32) -> vec2u {
 }
 
 {% if option("JOINS_ANY", [KEY_WORDS == 1]) %}
-// If a job starts with this thread's digit, the digit after its last, and otherwise 0. Each job takes
+// If a job starts with this thread's bucket, the bucket after its last, and otherwise 0. Each job takes
 // all the buckets that fit. It has barriers.
 fn job_end(shift: u32) -> u32 {
     // The tags of sort/finish_spread.wgsl cover a range of 2^25, which later levels never pass.
@@ -101,8 +103,8 @@ fn job_end(shift: u32) -> u32 {
     return end * atomicLoad(&wg_words[2u * (thread % RADIX) + 1u]);
 }
 {% else %}
-// If a job starts with this thread's digit, the digit after its last, and otherwise 0. Buckets join in
-// aligned groups of 2^k, so that their keys share their top bits.
+// If a job starts with this thread's bucket, the bucket after its last, and otherwise 0. Buckets join in
+// aligned groups of 2^k, so that their keys fill the bins of sort/finish.wgsl.
 fn job_end(shift: u32) -> u32 {
     let own = thread % RADIX;
     var digits = 1u;
@@ -239,6 +241,11 @@ fn main(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
         let bucket_start = chunk.segment_start + scan_threads(totals.y).before;
         if next == chunk.siblings.y { list_buckets(chunk, bucket_start, totals.y); }
         var cursor = bucket_start + totals.x;
+        {% if IS_WHOLE %}
+        if thread < RADIX { wg_offsets[(thread + first_digit()) % RADIX] = cursor; }
+        workgroupBarrier(); // each cursor has reached its digit
+        cursor = wg_offsets[thread % RADIX];
+        {% endif %}
         for (var first = chunk.rows.x; first < chunk.rows.y; first += {{ THREADS * ITEMS }}u) {
             forget(0u);
             cursor = move_tile(first, min(chunk.rows.y - first, {{ THREADS * ITEMS }}u), chunk.shift, cursor, first + {{ THREADS * ITEMS }}u < chunk.rows.y);

@@ -21,6 +21,17 @@ pub(super) const CASES: &[Case] = &[
     },
     Case { op: "batch_sort_keys", log2_sizes: &[24], run: batches },
     Case { op: "sort_pairs_worst", log2_sizes: &[24], run: worst },
+    // Depths and small signed numbers lie on both sides of a power of two, so their top bits all differ.
+    Case {
+        op: "sort_pairs_depths",
+        log2_sizes: &[24],
+        run: |bench, n| pairs(bench, n, None, |row| (1.3 + 3.4 * fraction(1, row)) as f32),
+    },
+    Case {
+        op: "sort_pairs_around_zero",
+        log2_sizes: &[24],
+        run: |bench, n| pairs(bench, n, None, |row| uniform(row) as i32 >> 8),
+    },
     Case { op: "sort_pairs_u64", log2_sizes: &[24], run: |bench, n| pairs(bench, n, None, uniform_u64) },
     Case {
         op: "segmented_sort_pairs_256",

@@ -42,7 +42,9 @@ struct Counts {
     /// Each chunk's counts, and then the block totals of each level.
     digits: Rows<u32>,
     differences: Rows,
-    checked_shift: Rows<u32>,
+    extents: Rows,
+    /// The first digit's place, and the least key's digit.
+    checked: Rows<u32>,
 }
 
 impl Passes {
@@ -65,14 +67,17 @@ impl Passes {
         (self.capacity / self.shape.finish.rows()).max(1)
     }
 
-    /// Jobs are leaves of the binary trees of the digits, whose inner nodes are too large to be jobs.
-    /// The last level leaves none. Joining any buckets that fit makes no more, but for a few in the first level.
+    /// The most jobs from `roots` segments. The last level leaves none.
     fn max_jobs(&self, roots: u32) -> u32 {
+        let full_jobs = self.capacity / self.joined_rows();
+        if self.spread.is_some() {
+            // Any buckets that fit are joined, so two neighbours overfill a job, but for a few in the first level.
+            return (self.levels() - 1) * (2 * full_jobs + self.max_segments()) + (1 << self.digit_bits[0]);
+        }
+        // Jobs are leaves of the binary trees of the digits, whose inner nodes are too large to be jobs.
         let depth = self.digit_bits.iter().rev().skip(1).sum();
         let widths = (0..depth).map(|bit| roots.saturating_mul(2u32.saturating_pow(bit)));
-        widths
-            .map(|width| width.min(self.capacity / self.joined_rows()))
-            .fold(roots + (1 << self.digit_bits[0]), u32::saturating_add)
+        widths.map(|width| width.min(full_jobs)).fold(roots, u32::saturating_add)
     }
 
     fn max_chunks(&self) -> u32 {
@@ -88,15 +93,17 @@ impl Passes {
 
     fn counts(&self, graph: &mut Builder) -> Result<Counts> {
         let (chunks, digits) = (self.max_chunks(), self.blocks_start(self.levels()));
-        let all = graph.transient::<u32>("counts", digits + chunks * self.comparison.words + 1)?;
-        let layout = Layout::new(chunks).offset(4 * u64::from(digits));
+        let all = graph.transient::<u32>("counts", digits + 3 * chunks * self.comparison.words + 2)?;
+        let layout = Layout::new(3 * chunks).offset(4 * u64::from(digits));
+        let keys = match self.comparison.words {
+            1 => graph.view::<u32, _>(all, layout)?.erase(),
+            _ => graph.view::<u64, _>(all, layout)?.erase(),
+        };
         Ok(Counts {
             digits: graph.slice(all, ..digits)?,
-            differences: match self.comparison.words {
-                1 => graph.view::<u32, _>(all, layout)?.erase(),
-                _ => graph.view::<u64, _>(all, layout)?.erase(),
-            },
-            checked_shift: graph.slice(all, all.capacity() - 1..)?,
+            differences: graph.slice(keys, ..chunks)?,
+            extents: graph.slice(keys, chunks..)?,
+            checked: graph.slice(all, all.capacity() - 2..)?,
         })
     }
 
@@ -199,26 +206,34 @@ impl Passes {
         let mut source = segments.map_or(Source::Whole { shift: self.first_shift().into() }, Source::Listed);
         for &role in if segments.is_none() { &["guess", "check"][..] } else { &["count"] } {
             let chosen = match role {
-                "guess" => Some(graph.transient::<u32>("guess", 1)?),
-                "check" => Some(counts.checked_shift),
+                "guess" => Some(graph.transient::<u32>("guess", 2)?),
+                "check" => Some(counts.checked),
                 _ => None,
             };
             let kernel = self.listed(graph, "count", count, job_rows, max_groups).define("ROLE", role);
             let kernel =
                 if role == "check" { kernel.label("recount").max_groups(max_groups / 4) } else { kernel };
-            (self.bind_level(kernel, from.keys, &source, counts).bind("chosen_shift", chosen))
-                .bind("counts", by_chunk)
-                .bind("blocks", blocks)
-                .bind("next", next)
-                .bind("jobs", is_first.then_some(jobs.all))
-                .bind("hard_jobs", jobs.hard.filter(|_| is_first))
-                .dispatch()?;
+            (self
+                .bind_level(kernel, from.keys, &source, counts)
+                .bind("chosen", chosen)
+                .bind("extents", chosen.map(|_| counts.extents)))
+            .bind("counts", by_chunk)
+            .bind("blocks", blocks)
+            .bind("next", next)
+            .bind("jobs", is_first.then_some(jobs.all))
+            .bind("hard_jobs", jobs.hard.filter(|_| is_first))
+            .dispatch()?;
             source = chosen.map_or(source, |chosen| Source::Whole { shift: chosen.first().into() });
         }
 
+        let first_digit = match segments {
+            Some(_) => Binding::from(0u32),
+            None => graph.slice(counts.checked, 1..)?.first().into(),
+        };
         let kernel = self.listed(graph, "partition", partition, job_rows, self.shape.partition_groups);
         self.bind_level(kernel, from.keys, &source, counts)
             .bind("counts", counts.digits)
+            .bind("first_digit", first_digit)
             .bind("first_block", self.blocks_start(level) >> radix_bits)
             .define("HAS_VALUES", from.values.is_some())
             .define("IS_STABLE", self.is_stable)

@@ -15,7 +15,7 @@ fn partitioning(gpu: &Context) -> Context {
 }
 
 /// How many kinds `skewed` knows.
-const KINDS: u32 = 8;
+const KINDS: u32 = 9;
 
 /// Keys that lead through every level, and through both ways of finishing a bucket.
 fn skewed(kind: u32, seed: u64, len: u32) -> Vec<u32> {
@@ -29,6 +29,8 @@ fn skewed(kind: u32, seed: u64, len: u32) -> Vec<u32> {
             4 => len - row,
             5 => word >> (random_word(!seed, row) % 32),
             6 => word % (len / 3 + 1) * 1001,
+            // The first digit's values wrap around.
+            8 => 0x7FF3_4567 + word % 3_000_000,
             _ => word & 0x0101_0101 | u32::from(row % 1000 == 0) << 31,
         }
     };

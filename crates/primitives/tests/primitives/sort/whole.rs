@@ -105,7 +105,7 @@ fn signed_and_wide_keys_order_by_value() {
     assert_sorts::<i32>(gpu, 20_000, |sort| sort, true, signed, |keys| order_of(keys, false, i128::from));
 
     let wide = |len| {
-        let halves = [(0, 0), (1, 0), (0, 2), (2, 5), (7, 7), (6, 0)];
+        let halves = [(0, 0), (1, 0), (0, 2), (2, 5), (7, 7), (6, 0), (2, 8)];
         halves.map(|(high, low)| {
             skewed(high, 1, len)
                 .into_iter()
@@ -119,8 +119,18 @@ fn signed_and_wide_keys_order_by_value() {
             order_of(keys, true, i128::from)
         });
     }
-    let negative = wide(20_000).map(bytemuck::cast_vec::<u64, i64>);
-    assert_sorts(gpu, 20_000, |sort| sort, true, negative, |keys| order_of(keys, false, i128::from));
+    let around_zero = random_u32(3, 20_000).into_iter().map(|word| i64::from(word as i32 >> 3) + 12_345);
+    let signed = wide(20_000).map(bytemuck::cast_vec::<u64, i64>).into_iter().chain([around_zero.collect()]);
+    for gpu in [(**gpu).clone(), partitioning(gpu)] {
+        assert_sorts(
+            &gpu,
+            20_000,
+            |sort| sort,
+            true,
+            signed.clone(),
+            |keys| order_of(keys, false, i128::from),
+        );
+    }
 }
 
 #[test]
