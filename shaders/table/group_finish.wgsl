@@ -4,9 +4,9 @@
 // depend on the device.
 {% from "lib/order.wgsl" import order %}
 {% set TYPE = option("TYPE", ["f32", "i32", "u32"]) %}
-{% set DIGITS = 10 if TYPE == "f32" else 2 %}
 {{ table("totals", "u32") }}
-{{ param("plane_words", "u32") }}
+{% include "table/group_totals.wgsl" %}
+{{ param("statistic", "u32") }}
 {{ param("first_word", "u32") }}
 {{ order(TYPE) }}
 
@@ -14,7 +14,7 @@ const INFINITY = 0x7F800000u;
 const NAN = 0x7FC00000u;
 
 fn total(group: u32, word: u32) -> u32 {
-    return load_totals((first_word() + word) * plane_words() + group);
+    return load_totals(total_word(group, first_word() + word));
 }
 
 fn plain(row: u32) -> u32 { return total(row, 0u); }
@@ -30,15 +30,17 @@ fn wide_sum(row: u32) -> vec2u {
 // `top` × 2^(exponent − 31). Bit 31 of `top` is set unless it is zero, and bit 0 stands for all lower ones.
 struct Unpacked { sign: u32, top: u32, exponent: i32 }
 
-fn unpack_sum(group: u32) -> Unpacked {
+{% for DIGITS in ([3, 11] if TYPE == "f32" else [2]) %}
+// The digits from `first` on, where digit 0 counts units of 2^`unit`.
+fn unpack_{{ DIGITS }}(group: u32, first: u32, unit: i32) -> Unpacked {
     // From signed digits to two's complement.
     var borrow = 0u;
     {% for k in range(DIGITS) %}
-    let digit{{ k }} = total(group, {{ k }}u);
+    let digit{{ k }} = total(group, first + {{ k }}u);
     let word{{ k }} = digit{{ k }} - borrow;
     borrow = u32(bitcast<i32>(digit{{ k }}) < i32(borrow));
     {% endfor %}
-    let is_negative = {{ "false" if TYPE == "u32" else "word" ~ (DIGITS - 1) ~ " >= 0x80000000u" }};
+    let is_negative = {{ "false" if TYPE == "u32" else "word1 >= 0x80000000u" if TYPE == "i32" else "borrow != 0u" }};
 
     // The highest word of the magnitude that is not zero, the one below it, and all the rest.
     var top = vec3u();
@@ -56,7 +58,19 @@ fn unpack_sum(group: u32) -> Unpacked {
     {% endfor %}
     let zeros = countLeadingZeros(top.x) % 32u;
     let bits = (top.x << zeros) | ((top.y >> 1u) >> (31u - zeros)) | u32(((top.y << zeros) | top.z) != 0u);
-    return Unpacked(u32(is_negative) << 31u, bits, place + 31 - i32(zeros){{ " - 149" if TYPE == "f32" else "" }});
+    return Unpacked(u32(is_negative) << 31u, bits, unit + 32 * i32(first) + place + 31 - i32(zeros));
+}
+{% endfor %}
+
+fn unpack_sum(group: u32) -> Unpacked {
+    {% if TYPE == "f32" %}
+    let scale = scale_of(statistic());
+    let unit = -149 - i32(scale.shift);
+    if load_totals(HAS_LEFT_WINDOW) == 0u { return unpack_3(group, scale.window, unit); }
+    return unpack_11(group, 0u, unit);
+    {% else %}
+    return unpack_2(group, 0u, 0);
+    {% endif %}
 }
 
 // The nearest f32, ties to even.
@@ -71,7 +85,8 @@ fn pack(number: Unpacked) -> u32 {
 
 fn unless_infinite(group: u32, finite: u32) -> u32 {
     {% if TYPE == "f32" %}
-    let signs = total(group, 10u);
+    if load_totals(HAS_LEFT_WINDOW) == 0u { return finite; }
+    let signs = total(group, EXACT_DIGITS);
     if signs != 0u { return select(INFINITY | ((signs >> 1u) << 31u), NAN, signs == 3u); }
     {% endif %}
     return finite;
@@ -83,7 +98,7 @@ fn exact_sum(row: u32) -> u32 {
 
 // The count follows the sum's words. Dividing before packing keeps a sum past `f32::MAX` finite.
 fn mean(row: u32) -> u32 {
-    let count = total(row, {{ 11 if TYPE == "f32" else 2 }}u);
+    let count = total(row, {{ "EXACT_DIGITS + 1u" if TYPE == "f32" else "2u" }});
     if count == 0u { return NAN; }
     var number = unpack_sum(row);
     if number.top != 0u {

@@ -25,13 +25,25 @@ pub struct Request {
     pub(super) output: Option<Rows>,
 }
 
-/// A kind of `table/group_accumulate.wgsl`, and its words.
-pub(super) type Accumulator = (&'static str, u32);
+/// A kind of `table/group_add.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Accumulator {
+    pub kind: &'static str,
+    pub words: u32,
+    /// Its words in a slot that has only the window of an exact sum.
+    pub window_words: u32,
+}
 
-const COUNT: Accumulator = ("count", 1);
-const WRAPPING_SUM: Accumulator = ("add", 1);
-const WIDE_SUM: Accumulator = ("wide", 2);
-const EXACT_SUM: Accumulator = ("exact", 11);
+const fn plain(kind: &'static str, words: u32) -> Accumulator {
+    Accumulator { kind, words, window_words: words }
+}
+
+const COUNT: Accumulator = plain("count", 1);
+const MIN: Accumulator = plain("min", 1);
+const MAX: Accumulator = plain("max", 1);
+const WRAPPING_SUM: Accumulator = plain("add", 1);
+const WIDE_SUM: Accumulator = plain("wide", 2);
+pub(super) const EXACT_SUM: Accumulator = Accumulator { kind: "exact", words: 12, window_words: 3 };
 
 impl Statistic<u32> {
     /// The number of rows.
@@ -70,12 +82,12 @@ impl<T: Number> Statistic<T> {
 
     /// The minimum, with −0 below +0. An empty group gives NaN, or the highest integer.
     pub fn min(values: Rows<T>) -> Self {
-        Self::of(Some(values), &[("min", 1)], "least")
+        Self::of(Some(values), &[MIN], "least")
     }
 
     /// The maximum, with +0 above −0. An empty group gives NaN, or the lowest integer.
     pub fn max(values: Rows<T>) -> Self {
-        Self::of(Some(values), &[("max", 1)], "greatest")
+        Self::of(Some(values), &[MAX], "greatest")
     }
 }
 

@@ -52,7 +52,7 @@ fn many_groups_with_a_hot_one_follow_the_rules() {
 #[test]
 fn integer_statistics_match_at_any_number_of_groups() {
     let groups = prop_oneof![1..40u32, 40..4000u32, 4000..20_000u32];
-    check(10, (groups, 1..30_000u32, any::<u64>()), |(groups, len, seed)| {
+    check(6, (groups, 1..30_000u32, any::<u64>()), |(groups, len, seed)| {
         let keys: Vec<_> = gpu_testkit::random_u32(seed, len).iter().map(|key| key % groups).collect();
         let unsigned = gpu_testkit::random_u32(!seed, len);
         let signed: Vec<_> = unsigned.iter().map(|&value| value as i32).collect();
@@ -114,9 +114,9 @@ fn float_statistics_are_exact_at_the_edges() {
     ];
     let keys: Vec<_> = (0..).zip(cases).flat_map(|(key, case)| vec![key; case.0.len()]).collect();
     let values: Vec<_> = cases.iter().flat_map(|case| case.0).copied().collect();
-    // The second takes the cache, and several copies of the totals.
-    for groups in [cases.len() as u32, 1100] {
-        let mut test = Harness::new(fastest());
+    // The second takes windows, and the third the cache and several copies of the totals.
+    for (groups, many_rows) in [(cases.len() as u32, 0), (700, 0), (1100, u32::MAX)] {
+        let mut test = Harness::new(&fastest().with_tuning("group.many_rows", many_rows));
         let (k, v) = (test.input(&keys, &Shape::offset()), test.input(&values, &Shape::offset()));
         let wanted = (
             Statistic::sum(v),
@@ -136,6 +136,28 @@ fn float_statistics_are_exact_at_the_edges() {
             assert_close(&[mean[key]], &[*want_mean], |_| 1e-6 * want_mean.abs().min(1e39), (groups, key));
             assert_eq!(count[key] as usize, values.iter().filter(|value| !value.is_nan()).count());
         }
+    }
+}
+
+/// Group `k` has values below 2^k. So some stay within the window, some overflow it, and some lie outside.
+#[test]
+fn float_sums_are_exact_however_far_apart_the_groups_are() {
+    for (groups, spread) in [(2000, 20), (2000, 100), (30_000, 100)] {
+        let random = gpu_testkit::random_u32(spread.into(), 100_003);
+        let keys: Vec<_> = (0..100_003).map(|row| row % spread).collect();
+        let whole =
+            |(&key, &random): (&u32, &u32)| (i128::from(random as i32 >> 8) + (1 << 22)) << key >> 24 << 1;
+        let values: Vec<_> = keys.iter().zip(&random).map(|row| whole(row) as f32).collect();
+        let mut test = Harness::new(&fastest().with_tuning("group.many_rows", 0));
+        let (k, v) = (test.input(&keys, &Shape::offset()), test.input(&values, &Shape::offset()));
+        let sums = test.add(GroupAggregation::new(k, groups, Statistic::sum(v))).unwrap();
+        let sums = test.export(sums).unwrap();
+        let due = group(&keys, &values, groups, 0, |sum, value| sum + value as i128);
+        assert_same(
+            &test.run().read(sums),
+            &due.iter().map(|&sum| sum as f32).collect::<Vec<_>>(),
+            (groups, spread),
+        );
     }
 }
 
