@@ -2,16 +2,17 @@
 //
 // CPU twin: reference::first_rows
 {% include "table/hash.wgsl" %}
-{{ rows("keys", option("WORDS", [1, 2])) }}
+{% set WORDS = option("WORDS", [1, 2]) %}
+{{ rows("keys", WORDS) }}
 {{ rows("validity", "u32") }}
 {{ table("buckets", "vec4u") }}
 {{ rows("matches", "u32") }}
 {{ rows("probes", "u32") }}
+{{ tile(256) }}
 
 const INVALID = 0xFFFFFFFFu;
 
-fn each_row(row: u32) {
-    let key = load_keys(row);
+fn search(row: u32, key: Key) {
     let hash = hash_of(key);
     let limit = select(0u, max_probes(), load_validity(row) != 0u);
     var found = INVALID;
@@ -36,4 +37,18 @@ fn each_row(row: u32) {
     store_probes(row, probes);
 }
 
-{% include "lib/each_row.wgsl" %}
+@compute @workgroup_size(256)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if group.x >= tile_count() { return; }
+    let rows = end_row() - first_row();
+    var at = group.x * 256u + thread;
+    var next = load_keys(first_row() + min(at, rows - 1u));
+    while at < rows {
+        let row = first_row() + at;
+        let key = next;
+        // The next key is on its way during this search.
+        at += min(group_count() * 256u, rows - at);
+        next = load_keys(first_row() + min(at, rows - 1u));
+        search(row, key);
+    }
+}

@@ -10,8 +10,13 @@ const INVALID = 0xFFFFFFFFu;
 fn is_incomplete(state: vec4u, capacity: u32) -> bool { return state.x > capacity || state.y != 0u || state.w == 0u; }
 
 fn probe_limit(state: vec4u, capacity: u32, max_probes: u32, crowded_probes: u32) -> u32 {
-    return select(max_probes, min(max_probes, crowded_probes), state.x > capacity) * state.w;
+    return select(max_probes, min(max_probes, crowded_probes), state.x > capacity) * min(state.w, 1u);
 }
+
+// Each is `count` or 0, by whether two rows of the table have one key.
+fn if_repeated(state: vec4u, count: u32) -> u32 { return select(0u, count, state.w > 1u); }
+fn if_distinct(state: vec4u, count: u32) -> u32 { return select(count, 0u, state.w > 1u); }
+fn sum_of(first: u32, second: u32) -> u32 { return first + second; }
 
 fn is_found(found: u32) -> bool { return found != INVALID; }
 fn is_missing(found: u32) -> bool { return found == INVALID; }

@@ -72,7 +72,7 @@ impl<K: Row> HashJoin<K> {
 
     /// Pairs a left row with every right row of its key, in right row order. For inner and left outer joins.
     ///
-    /// This sorts the right rows, and a word for each left row must fit one storage binding. There
+    /// If a right key repeats, this sorts the right rows. A word for each left row must fit one storage binding. There
     /// can be more pairs than left rows, so set the [`capacity`](Self::capacity).
     pub fn all_matches(self) -> Self {
         Self { pairs_all: true, ..self }
@@ -142,15 +142,18 @@ impl<K: Row> Contributor for HashJoin<K> {
             None => [graph.transient("left", self.capacity)?, graph.transient("right", self.capacity)?],
         };
         let output = graph.zip(&[left.erase(), right.erase()])?;
+        let output = graph.cast(output)?;
 
         let table = query.table;
         let lookup = graph.add(query)?;
-        let required = match self.pairs_all {
-            true => all_matches(graph, &table, lookup.rows, ids, self.kind == Kind::LeftOuter, output)?,
-            false => {
-                let is_wide = ids.column().or(table.values.column()).is_some();
-                first_matches(graph, self.kind, &lookup, ids, is_wide, output)?
-            }
+        let required = if self.pairs_all {
+            // With distinct keys the first matches are all, and far quicker. So one of the two gets no rows.
+            let [few, many] = [false, true].map(|wanted| table.only_if_repeated(graph, lookup.rows, wanted));
+            let few = first_matches(graph, self.kind, &table, few?, ids, output)?;
+            let many = all_matches(graph, &table, many?, ids, self.kind == Kind::LeftOuter, output)?;
+            function(graph, "sum_of").bind("first", few).bind("second", many).over(1).store()?.first()
+        } else {
+            first_matches(graph, self.kind, &table, lookup.rows, ids, output)?
         };
         let is_incomplete = table.is_incomplete(graph)?;
         let List { rows: left, count, required, overflow } =
@@ -160,30 +163,31 @@ impl<K: Row> Contributor for HashJoin<K> {
 }
 
 /// Stores a pair for each left row that `kind` keeps, and returns how many were due.
-fn first_matches(
+fn first_matches<K>(
     graph: &mut Builder,
     kind: Kind,
-    lookup: &Lookup,
+    table: &HashTable<K>,
+    found: Rows<u32>,
     ids: Ids,
-    is_wide: bool,
-    output: Rows,
+    output: Rows<[u32; 2]>,
 ) -> Result<Param<u32>> {
     let is_kept = match kind {
-        Kind::Inner | Kind::Semi => lookup.found,
-        Kind::Anti => function(graph, "is_missing").bind("found", lookup.rows).lazy()?,
+        Kind::Inner | Kind::Semi => function::<u32>(graph, "is_found").bind("found", found).lazy()?,
+        Kind::Anti => function(graph, "is_missing").bind("found", found).lazy()?,
         Kind::LeftOuter => {
             let one = graph.literal(1);
-            graph.constant(one, lookup.rows)?
+            graph.constant(one, found)?
         }
     };
-    let left = ids.all(graph, lookup.rows.len())?;
-    let mut records = graph.zip(&[left, lookup.values, is_kept].map(Rows::erase))?;
-    let (mut pairs, mut is_kept) = (graph.zip(&[left, lookup.values].map(Rows::erase))?, is_kept);
+    let (left, right) = (ids.all(graph, found.len())?, table.values.at(graph, found)?);
+    let mut records = graph.zip(&[left, right, is_kept].map(Rows::erase))?;
+    let (mut pairs, mut is_kept) = (graph.zip(&[left, right].map(Rows::erase))?, is_kept);
+    let is_wide = ids.column().or(table.values.column()).is_some();
     if is_wide && graph.capabilities().limits.max_storage_buffers_per_shader_stage < MOST_BINDINGS {
         records = graph.store(records)?;
         (pairs, is_kept) = (records, graph.field(records, 8)?);
     }
-    let (pairs, output) = (graph.field::<[u32; 2], _>(pairs, 0)?, graph.cast(output)?);
+    let pairs = graph.field::<[u32; 2], _>(pairs, 0)?;
     Ok(graph.add(Compaction::new(pairs, is_kept).output(output))?.required)
 }
 

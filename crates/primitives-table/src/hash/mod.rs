@@ -39,7 +39,8 @@ impl Ids {
     /// The ids of the first `len` rows, lazily.
     fn all(self, graph: &mut Builder, len: Len) -> Result<Rows<u32>> {
         let rows = graph.row_numbers(len)?;
-        self.column().map_or_else(|| self.at(graph, rows), Ok)
+        self.column()
+            .map_or_else(|| self.at(graph, rows), |column| Ok(column.without_count().counted_like(len)))
     }
 
     /// The id of each of `rows`, lazily. `INVALID` stays so.

@@ -8,6 +8,11 @@ use super::{Ids, function, query::tally, shared_len};
 /// How many buckets a search reads in a table that was given more keys than its capacity.
 pub(super) const CROWDED_PROBES: u32 = 16;
 
+/// Searches of a table that stays in the cache are short, so fewer workgroups take more of them each.
+/// On an H100 that is 10% faster for few keys, and 3% slower for 2^24.
+const CACHED_BUCKETS: u32 = 1 << 18;
+const CACHED_GROUPS: u32 = 4224;
+
 /// What a [`HashIndex`](crate::HashIndex) builds, for any number of lookups and joins.
 ///
 /// To build it once and probe it in every frame, [`export`](Self::export) it from one graph and
@@ -119,6 +124,19 @@ impl<K: Row> HashTable<K> {
         })
     }
 
+    /// All of `rows` if whether two rows of the table have one key is as `wanted`, and otherwise none.
+    pub(super) fn only_if_repeated<T>(
+        &self,
+        graph: &mut Builder,
+        rows: Rows<T>,
+        wanted: bool,
+    ) -> Result<Rows<T>> {
+        let count = graph.count_of(rows)?;
+        let map =
+            function(graph, if wanted { "if_repeated" } else { "if_distinct" }).bind("state", self.state);
+        Ok(rows.without_count().with_count(map.bind("count", count).lazy()?.first()))
+    }
+
     pub(super) fn find(
         &self,
         graph: &mut Builder,
@@ -134,7 +152,8 @@ impl<K: Row> HashTable<K> {
         let limit = limit.bind("crowded_probes", CROWDED_PROBES).lazy()?.first();
         let rows = graph.transient("matches", len)?;
         let probes = counts_probes.then(|| graph.transient("probes", len)).transpose()?;
-        let find = graph.kernel("find", Shader::bundled("table/hash_find.wgsl"));
+        let groups = if self.geometry.buckets <= CACHED_BUCKETS { CACHED_GROUPS } else { u32::MAX };
+        let find = graph.kernel("find", Shader::bundled("table/hash_find.wgsl")).max_groups(groups);
         (self.geometry.bind(find, self.keys).bind("max_probes", limit).bind("buckets", self.buckets))
             .bind("keys", keys)
             .bind("validity", Binding::or(validity, 1u32))

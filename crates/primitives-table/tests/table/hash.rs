@@ -79,18 +79,20 @@ fn a_join_streams_and_follows_the_rules() {
 
 #[test]
 fn an_outer_join_of_all_matches_follows_the_rules() {
-    Rules::new().most_rows(1500).random_access().check(|trial| {
+    Rules::new().most_rows(1500).random_access().composed().check(|trial| {
         let kinds = trial.capacity() / 3;
         let (right, host_right) = trial.column(|random| key(random, kinds));
         let (left, host_left) = trial.column(|random| key(random, 2 * kinds));
         let (validity, host_validity) = trial.column(|random| random % 7);
         let table = trial.add(HashIndex::new(right).validity(validity))?;
         let capacity = trial.list_capacity(4 * trial.capacity());
-        let joined = trial.add(HashJoin::left_outer(table, left).all_matches().capacity(capacity))?;
+        let (ids, host_ids) = trial.column(|random| random);
+        let joined =
+            trial.add(HashJoin::left_outer(table, left).left_ids(ids).all_matches().capacity(capacity))?;
 
         let (rows, miss) = (rows_by_key(&nullable(&host_right, &host_validity)), vec![INVALID]);
         let pairs = |(row, key)| rows.get(key).unwrap_or(&miss).iter().map(move |&right| (row, right));
-        expect_pairs(trial, joined, (0..).zip(&host_left).flat_map(pairs).collect());
+        expect_pairs(trial, joined, host_ids.into_iter().zip(&host_left).flat_map(pairs).collect());
         Ok(())
     });
 }
@@ -98,7 +100,9 @@ fn an_outer_join_of_all_matches_follows_the_rules() {
 #[test]
 fn every_kind_of_join_matches_nested_loops() {
     let keys = || vec(prop_oneof![0..12u32, Just(u32::MAX), any::<u32>()], 1..90);
-    check(12, (keys(), keys()), |(right, left)| {
+    check(12, (keys(), keys(), any::<bool>()), |(mut right, left, is_distinct)| {
+        let mut seen = std::collections::HashSet::new();
+        right.retain(|&key| seen.insert(key) || !is_distinct);
         let mut test = Harness::new(fastest());
         let (right_keys, keys) = (test.input(&right, &Shape::offset()), test.input(&left, &Shape::offset()));
         let table = test.add(HashIndex::new(right_keys)).unwrap();
@@ -109,6 +113,7 @@ fn every_kind_of_join_matches_nested_loops() {
             (HashJoin::anti(table, keys), 0, true),
             (HashJoin::left_outer(table, keys), 1, true),
             (HashJoin::inner(table, keys).all_matches().capacity(8100), usize::MAX, false),
+            (HashJoin::left_outer(table, keys).all_matches().capacity(8100), usize::MAX, true),
         ];
         let joins = joins.map(|(join, most, keeps_misses)| {
             let joined = test.add(join.first_left(5)).unwrap();

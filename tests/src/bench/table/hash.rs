@@ -21,14 +21,21 @@ pub(in super::super) const CASES: &[Case] = &[
     Case { op: "hash_join_sequential", log2_sizes: LARGE, run: |bench, n| join(bench, n, SEQUENTIAL, false) },
     Case { op: "hash_join_strided", log2_sizes: LARGE, run: |bench, n| join(bench, n, STRIDED, false) },
     Case { op: "hash_join_repeated", log2_sizes: LARGE, run: |bench, n| join(bench, n, REPEATED, false) },
+    Case { op: "hash_join_small", log2_sizes: LARGE, run: |bench, n| join(bench, n, SMALL, false) },
     Case { op: "hash_join_all_matches", log2_sizes: LARGE, run: |bench, n| join(bench, n, RANDOM, true) },
     Case {
         op: "hash_join_all_matches_of_4",
         log2_sizes: LARGE,
         run: |bench, n| join(bench, n, Keys { distinct: n.div_ceil(4), ..RANDOM }, true),
     },
-    Case { op: "hash_build_batches", log2_sizes: LARGE, run: |bench, n| build_in(bench, n, RANDOM, true) },
-    Case { op: "hash_join_batches", log2_sizes: LARGE, run: join_batches },
+    Case { op: "hash_build_batches", log2_sizes: LARGE, run: |bench, n| build_in(bench, n, RANDOM, Some(4)) },
+    Case {
+        op: "hash_build_batches_256",
+        log2_sizes: LARGE,
+        run: |bench, n| build_in(bench, n, RANDOM, Some(256)),
+    },
+    Case { op: "hash_join_batches", log2_sizes: LARGE, run: |bench, n| join_batches(bench, n, 4) },
+    Case { op: "hash_join_batches_256", log2_sizes: LARGE, run: |bench, n| join_batches(bench, n, 256) },
     Case { op: "hash_query", log2_sizes: LARGE, run: query },
 ];
 
@@ -37,12 +44,15 @@ pub(in super::super) const CASES: &[Case] = &[
 struct Keys {
     key: fn(u32) -> u32,
     distinct: u32,
+    /// Whether a join's right side has only the distinct keys.
+    is_short: bool,
 }
 
-const RANDOM: Keys = Keys { key: scramble, distinct: u32::MAX };
+const RANDOM: Keys = Keys { key: scramble, distinct: u32::MAX, is_short: false };
 const SEQUENTIAL: Keys = Keys { key: |i| i, ..RANDOM };
 const STRIDED: Keys = Keys { key: |i| i.rotate_left(8), ..RANDOM };
 const REPEATED: Keys = Keys { distinct: 16, ..RANDOM };
+const SMALL: Keys = Keys { distinct: 4096, is_short: true, ..RANDOM };
 const ONE_KEY: Keys = Keys { distinct: 1, ..RANDOM };
 
 fn scramble(i: u32) -> u32 {
@@ -99,8 +109,8 @@ pub(super) fn bare_atomics(bench: &Bench, job: &str, slots: u32, keys: &[u32]) -
     bench.bare(graph)
 }
 
-/// Each probe reads a bucket, and half of them then compare a key. For all matches, each right key
-/// does the same, and a hit also fetches its run and its first value.
+/// Each probe reads a bucket, and half of them then compare a key. For all matches of keys that repeat,
+/// each right key does the same, and a hit also fetches its run and its first value.
 fn bare_join(bench: &Bench, keys: &[u32], probes: &[u32], pairs_all: bool) -> Result<()> {
     let (mut graph, n) = (bench.graph(), keys.len() as u32);
     let buckets = bench.gpu.zeroed::<[u32; 4]>("buckets", n.div_ceil(2).next_power_of_two())?;
@@ -109,7 +119,7 @@ fn bare_join(bench: &Bench, keys: &[u32], probes: &[u32], pairs_all: bool) -> Re
     let (probes, _) = bench.input(&mut graph, "probes", || probes.to_vec())?;
     let passes: &[_] = if pairs_all { &[(probes, 3), (keys, 0)] } else { &[(probes, 1)] };
     for &(sought, loads) in passes {
-        let output = graph.transient::<u32>("output", n)?;
+        let output = graph.transient::<u32>("output", sought)?;
         let kernel = graph.kernel("bare", BARE).define("JOB", "find").define("LOADS", loads);
         kernel
             .bind("keys", sought)
@@ -122,21 +132,22 @@ fn bare_join(bench: &Bench, keys: &[u32], probes: &[u32], pairs_all: bool) -> Re
     bench.bare(graph)
 }
 
-fn quarters(graph: &mut Graph, rows: Rows<u32>) -> Result<Vec<Rows<u32>>> {
-    let (n, part) = (rows.capacity(), rows.capacity().div_ceil(4));
-    (0..4).map(|k| Ok(graph.slice(rows, n.min(k * part)..n.min((k + 1) * part))?)).collect()
+fn batches(graph: &mut Graph, rows: Rows<u32>, count: u32) -> Result<Vec<Rows<u32>>> {
+    let (n, part) = (rows.capacity(), rows.capacity().div_ceil(count));
+    (0..count).map(|k| Ok(graph.slice(rows, n.min(k * part)..n.min((k + 1) * part))?)).collect()
 }
 
 fn build(bench: &Bench, n: u32, keys: Keys) -> Result<Outcome> {
-    build_in(bench, n, keys, false)
+    build_in(bench, n, keys, None)
 }
 
-fn build_in(bench: &Bench, n: u32, keys: Keys, batches: bool) -> Result<Outcome> {
+fn build_in(bench: &Bench, n: u32, keys: Keys, batch_count: Option<u32>) -> Result<Outcome> {
     let mut graph = bench.graph();
     let (rows, host_keys) = bench.input(&mut graph, "keys", || keys.column(n))?;
-    let parts = quarters(&mut graph, rows)?;
-    let table =
-        if batches { graph.add(BatchHashIndex::new(parts))? } else { graph.add(HashIndex::new(rows))? };
+    let table = match batch_count.map(|count| batches(&mut graph, rows, count)) {
+        Some(batches) => graph.add(BatchHashIndex::new(batches?))?,
+        None => graph.add(HashIndex::new(rows))?,
+    };
     let table = table.export(&mut graph)?;
     bare_atomics(bench, "insert", (2 * n).next_power_of_two(), &host_keys)?;
     bench.measure(graph, |built| {
@@ -165,7 +176,8 @@ fn sought(probe: u32, distinct: u32) -> u32 {
 
 fn probing(bench: &Bench, n: u32, keys: Keys, pairs_all: bool) -> Result<Probing> {
     let mut builder = bench.graph();
-    let (rows, host_keys) = bench.input(&mut builder, "keys", || keys.column(n))?;
+    let right_rows = if keys.is_short { keys.distinct.min(n) } else { n };
+    let (rows, host_keys) = bench.input(&mut builder, "keys", || keys.column(right_rows))?;
     let table = builder.add(HashIndex::new(rows))?.export(&mut builder)?;
     let mut built = builder.compile()?;
     built.submit(&())?;
@@ -174,7 +186,7 @@ fn probing(bench: &Bench, n: u32, keys: Keys, pairs_all: bool) -> Result<Probing
     let (probes, host_probes) = bench.input(&mut graph, "probes", || {
         (0..n).map(|row| (keys.key)(sought(row, keys.distinct.min(n)))).collect()
     })?;
-    bare_join(bench, &host_keys, &host_probes, pairs_all)?;
+    bare_join(bench, &host_keys, &host_probes, pairs_all && keys.distinct < n)?;
     Ok(Probing { table: table.import(&built, &mut graph)?, graph, probes })
 }
 
@@ -186,9 +198,9 @@ fn query(bench: &Bench, n: u32) -> Result<Outcome> {
     })
 }
 
-fn join_batches(bench: &Bench, n: u32) -> Result<Outcome> {
+fn join_batches(bench: &Bench, n: u32, count: u32) -> Result<Outcome> {
     let Probing { mut graph, table, probes } = probing(bench, n, RANDOM, false)?;
-    let joins = quarters(&mut graph, probes)?.into_iter().map(|part| HashJoin::inner(table, part));
+    let joins = batches(&mut graph, probes, count)?.into_iter().map(|part| HashJoin::inner(table, part));
     let mut pairs = Vec::new();
     for joined in graph.add(BatchHashJoin::new(joins))? {
         pairs.push((graph.export(joined.left)?, graph.export(joined.right)?));
