@@ -4,6 +4,7 @@
 //           searches only the few between two marks.
 // CPU twin: reference::gather_bytes
 {% from "lib/bisect.wgsl" import bisect %}
+{% from "table/bytes.wgsl" import byte_reader %}
 {{ table("source", "u32") }}
 {{ table("source_offsets", "u32") }}
 {{ table("lengths", "u32") }}
@@ -11,20 +12,13 @@
 {{ window("marks", "u32") }}
 {{ param("source_bytes", "u32") }}
 {{ param("capacity_bytes", "u32") }}
+{{ byte_reader("source") }}
 {{ bisect("range_after", "load_output_offsets(at) <= key") }}
 
 const SPACING = {{ option("SPACING", [32]) }}u;
 
 fn mark(row: u32) -> u32 {
     return range_after(1u, len_output_offsets(), select(4u * SPACING * row, 0xFFFFFFFFu, row >= 0x40000000u / SPACING));
-}
-
-// One to four bytes.
-fn source_run(at: u32, len: u32) -> u32 {
-    let shift = at % 4u * 8u;
-    // A shift by 32 would be a shift by 0, so it takes two steps.
-    let bytes = (load_source(at / 4u) >> shift) | ((load_source((at + len - 1u) / 4u) << 1u) << (31u - shift));
-    return bytes & (0xFFFFFFFFu >> (32u - 8u * len));
 }
 
 fn output_word(row: u32) -> u32 {

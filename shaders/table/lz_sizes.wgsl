@@ -1,5 +1,5 @@
-// Which LZ jobs fit, and how much work there is.
-struct Job { input_byte: u32, descriptor_word: u32, output_byte: u32, output_bytes: u32, descriptors: u32 }
+// Which LZ jobs fit.
+{% include "table/lz_job.wgsl" %}
 {{ param("input_words", "u32") }}
 {{ param("output_words", "u32") }}
 {{ param("largest_bytes", "u32") }}
@@ -16,7 +16,3 @@ fn is_skipped(job: Job) -> bool {
 }
 
 fn job_words(job: Job) -> u32 { return select(words_for(job.output_bytes), 0u, is_skipped(job)); }
-fn window_words(total: u32, first_word: u32) -> u32 { return left_of(min(total, output_words()), first_word); }
-
-// More work than output means that jobs overlap.
-fn first_error(any_skipped: bool, total: u32) -> bool { return any_skipped || total > output_words(); }

@@ -30,6 +30,7 @@ pub fn cases() -> Vec<&'static Case> {
         table::group::CASES,
         table::layout::CASES,
         table::bytes::CASES,
+        table::lz::CASES,
         field::CASES,
         scene::CASES,
     ]

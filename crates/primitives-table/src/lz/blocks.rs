@@ -5,31 +5,36 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use gpu_primitives::{Builder, Contributor, Error, Layout, Result, Rows, Shader, wgpu};
 
-use super::{Decompressed, LzError, LzPlan, Work, check_fits, formats::snappy_header, plan::within};
+use super::{
+    Decompressed, Expansion, LzError, LzJob, LzPlan, check_fits, cleared_error, formats::snappy_header,
+    plan::within,
+};
 use crate::Bytes;
 
-/// `Block` of `table/lz_parse.wgsl`.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+/// The bytes of a block that a thread parses, that a workgroup does, and that two tiles share: see `table/lz_blocks.wgsl`.
+const CHUNK_BYTES: u32 = 32;
+const TILE_BYTES: u32 = 4096;
+const ROW_BYTES: u32 = 512;
+
+/// `Block` of `table/lz_blocks.wgsl`.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 struct Block {
     input_offset_bytes: u32,
     input_bytes: u32,
-    first_span: u32,
     output_offset_bytes: u32,
     output_bytes: u32,
     is_snappy: u32,
+    first_span: u32,
+    first_chunk: u32,
+    first_tile: u32,
+    tiles: u32,
 }
 
 impl Block {
-    /// The most spans that it can have, and one that ends them.
-    ///
-    /// A Snappy element takes two bytes and gives one, at least. An LZ4 element is two spans, and all
-    /// but the last take three bytes and give four.
+    /// The most spans that it can have. In either format, each takes two bytes and gives one, at least.
     fn room(&self) -> u32 {
-        match self.is_snappy {
-            0 => 2 * (self.input_bytes / 3).min(self.output_bytes / 4) + 3,
-            _ => (self.input_bytes / 2).min(self.output_bytes) + 2,
-        }
+        (self.input_bytes / 2).min(self.output_bytes)
     }
 }
 
@@ -38,8 +43,7 @@ impl Block {
 /// The CPU only copies the blocks, once. So a corrupt one shows later: it sets [`Decompressed::error`],
 /// its own bytes are unspecified, and the other blocks' are right. [`LzPlan`] says what is wrong with a block.
 ///
-/// One workgroup parses each block, so many blocks are faster than one. The output must fit one storage
-/// binding, and so must the scratch, which is up to 5.4 times the size of the blocks.
+/// The output must fit one storage binding, and so must the scratch, which is up to 4 times the size of the blocks.
 ///
 /// ```
 /// # use gpu_primitives_table::*;
@@ -113,6 +117,7 @@ impl<'a> LzBlocks<'a> {
             output_offset_bytes: self.output_bytes.next_multiple_of(4),
             output_bytes: within("the output", output_bytes, Self::MAX_BLOCK_BYTES)?,
             is_snappy: is_snappy.into(),
+            ..Block::default()
         };
         let end = |what, start: u32, len: u32| within(what, (start + len).into(), LzPlan::MAX_BYTES);
         (self.input_bytes, self.output_bytes) = (
@@ -123,6 +128,46 @@ impl<'a> LzBlocks<'a> {
         self.blocks.push(block);
         self.contents.push(content);
         Ok(block.output_offset_bytes as usize..self.output_bytes as usize)
+    }
+
+    /// Returns the spans of all blocks, and a job for each block.
+    fn parse(
+        &mut self,
+        graph: &mut Builder,
+        input: Rows<u32>,
+        error: Rows<u32>,
+    ) -> Result<(Rows<u32>, Rows<LzJob>)> {
+        let (mut owners, mut chunks) = (Vec::new(), 0);
+        for (number, block) in (0u32..).zip(&mut self.blocks) {
+            // Chunks and tiles start at a whole word.
+            let bytes = block.input_offset_bytes % 4 + block.input_bytes;
+            (block.first_chunk, block.first_tile) = (chunks, owners.len() as u32);
+            block.tiles = bytes.saturating_sub(ROW_BYTES).div_ceil(TILE_BYTES - ROW_BYTES).max(1);
+            chunks += bytes.div_ceil(CHUNK_BYTES);
+            owners.extend(std::iter::repeat_n(number, block.tiles as usize));
+        }
+        let (blocks, owners) = (graph.upload("blocks", &self.blocks)?, graph.upload("owners", &owners)?);
+        let chunks = graph.transient::<u32>("chunks", chunks)?;
+        let guesses = graph.transient::<[u32; 4]>("guesses", owners)?;
+        let before_tiles = graph.transient::<[u32; 2]>("before tiles", owners)?;
+        let (spans, jobs) =
+            (graph.transient::<[u32; 2]>("spans", self.spans)?, graph.transient("jobs", blocks)?);
+
+        let mut step = |label, file, own: &[(&'static str, Rows)]| {
+            let kernel = graph.kernel(label, Shader::bundled(file));
+            let kernel = kernel.bind("blocks", blocks).bind("input", input).bind("chunks", chunks);
+            own.iter().fold(kernel, |kernel, &(name, rows)| kernel.bind(name, rows)).dispatch()
+        };
+        let (owners, guesses) = (("owners", owners.erase()), ("guesses", guesses.erase()));
+        let before_tiles = ("before_tiles", before_tiles.erase());
+        step("guess", "table/lz_guess.wgsl", &[owners, guesses])?;
+        step(
+            "mend",
+            "table/lz_mend.wgsl",
+            &[guesses, before_tiles, ("jobs", jobs.erase()), ("error", error.erase())],
+        )?;
+        step("cut", "table/lz_cut.wgsl", &[owners, before_tiles, ("spans", spans.erase())])?;
+        Ok((graph.view(spans, Layout::new(2 * self.spans))?, jobs))
     }
 
     /// The blocks end to end, written straight into mapped memory.
@@ -154,30 +199,15 @@ impl Contributor for LzBlocks<'_> {
         "lz blocks"
     }
 
-    fn contribute(self, graph: &mut Builder) -> Result<Decompressed> {
+    fn contribute(mut self, graph: &mut Builder) -> Result<Decompressed> {
         check_fits(graph, "input", self.input_bytes.into())?;
         check_fits(graph, "output", self.output_bytes.into())?;
         check_fits(graph, "spans", 8 * u64::from(self.spans))?;
         let bytes = Bytes::output(graph, self.output, self.output_bytes)?;
-        let (input, blocks) = (self.upload(graph)?, graph.upload("blocks", &self.blocks)?);
-        let (spans, jobs) =
-            (graph.transient::<[u32; 2]>("spans", self.spans)?, graph.transient("jobs", blocks)?);
-        let error = graph.transient("error", 1)?;
-        graph.fill(error, 0)?;
-        let parse = graph.kernel("parse", Shader::bundled("table/lz_parse.wgsl")).over(blocks);
-        let parse = parse.bind("blocks", blocks).bind("input", input.words);
-        parse.bind("jobs", jobs).bind("spans", spans).bind("error", error).dispatch()?;
-
-        let job_starts: Vec<_> = self.blocks.iter().map(|block| block.output_offset_bytes / 4).collect();
-        let work = Work {
-            input,
-            descriptors: graph.view(spans, Layout::new(2 * self.spans))?,
-            has_short_spans: true,
-            jobs,
-            job_starts: Some(graph.upload("job starts", &job_starts)?),
-            total_words: graph.literal(bytes.words.capacity()),
-            error,
-        };
-        work.run(graph, self.blocks.iter().map(|block| block.output_bytes).max().unwrap_or(0), bytes)
+        let (input, error) = (self.upload(graph)?, cleared_error(graph)?);
+        let (descriptors, jobs) = self.parse(graph, input.words, error)?;
+        let largest_job_bytes = self.blocks.iter().map(|block| block.output_bytes).max().unwrap_or(0);
+        Expansion { input, descriptors, has_short_spans: true, jobs, largest_job_bytes, error }
+            .run(graph, bytes)
     }
 }

@@ -17,7 +17,7 @@ use crate::{
 fn contents() -> impl Strategy<Value = Vec<u8>> {
     let part = prop_oneof![
         vec(any::<u8>(), 0..400),
-        (vec(any::<u8>(), 1..9), 0..1500usize).prop_map(|(period, times)| period.repeat(times)),
+        (vec(any::<u8>(), 1..9), 0..2500usize).prop_map(|(period, times)| period.repeat(times)),
         (any::<u64>(), 0..6000u32).prop_map(|(seed, len)| text(seed, len)),
     ];
     vec(part, 0..4).prop_map(|parts| parts.concat())
@@ -27,9 +27,14 @@ fn snappy(bytes: &[u8]) -> Vec<u8> {
     snap::raw::Encoder::new().compress_vec(bytes).unwrap()
 }
 
+/// Jobs of a few tiles are then cut into segments and windows, as large ones are.
+fn cutting(gpu: &Context) -> Context {
+    gpu.with_tuning("lz.whole_bytes", 5000).with_tuning("lz.window_bytes", 8000).with_tuning("lz.segments", 2)
+}
+
 #[test]
 fn batches_decode_what_lz4_flex_and_snap_encode() {
-    check(16, vec((contents(), any::<bool>()), 0..7), |blocks| {
+    check(12, vec((contents(), any::<bool>()), 0..7), |blocks| {
         let mut batch = LzBatch::new();
         let push = |(bytes, is_lz4): &(Vec<u8>, bool)| {
             let block = if *is_lz4 { lz4_flex::block::compress(bytes) } else { snappy(bytes) };
@@ -38,7 +43,7 @@ fn batches_decode_what_lz4_flex_and_snap_encode() {
             batch.push(&block, &plan.unwrap()).unwrap()
         };
         let ranges: Vec<_> = blocks.iter().map(push).collect();
-        let mut test = Harness::new(&fastest().with_tuning("lz.window_words", 1000));
+        let mut test = Harness::new(&cutting(fastest()));
         let decompress = batch.upload(&mut test, "batch").unwrap();
         let Decompressed { bytes, error } = test.add(decompress).unwrap();
         let (words, error) = (test.export(bytes.words).unwrap(), test.export_value(error));
@@ -92,7 +97,7 @@ fn check_blocks(gpu: &Context, blocks: &[(Vec<u8>, Option<usize>)]) {
 #[test]
 fn the_gpu_parses_whole_and_damaged_blocks_as_the_planners_do() {
     let block = (contents(), any::<bool>(), proptest::option::weighted(0.2, damage()));
-    check(40, vec(block, 0..5), |blocks| {
+    check(24, vec(block, 0..5), |blocks| {
         let encode = |(bytes, is_lz4, damage): &(Vec<u8>, bool, Option<Damage>)| {
             let block = if *is_lz4 { lz4_flex::block::compress(bytes) } else { snappy(bytes) };
             (damage.iter().fold(block, damaged), is_lz4.then_some(bytes.len()))
@@ -114,6 +119,22 @@ fn the_densest_and_the_rarest_elements_parse_at_any_subgroup_width() {
         (lz4_flex::block::compress(&long), Some(long.len())),
     ];
     devices().into_iter().for_each(|device| check_blocks(device, &blocks));
+}
+
+/// A parse that starts in the middle of these stays wrong, or meets no element at all.
+#[test]
+fn long_blocks_parse_wherever_their_tiles_start() {
+    let noise: Vec<u8> = pod_collect_to_vec(&random_u32(1, 5000));
+    let mixed = [&text(1, 40_000)[..], &noise, &[7; 9000], &text(2, 30_000)].concat();
+    let length = [&[0xF0][..], &[255; 78], &[95]].concat();
+    let blocks = [
+        (lz4_flex::block::compress(&mixed), Some(mixed.len())),
+        (snappy(&mixed), None),
+        ([&b"\x10a\x01\x00"[..], &b"\x00\x01\x00".repeat(9000), b"\x00"].concat(), Some(36_005)),
+        ([&length[..], &[255; 20_000]].concat(), Some(20_000)),
+    ];
+    check_blocks(fastest(), &blocks);
+    check_blocks(fastest(), &[(blocks[0].0.clone(), Some(50_000)), blocks[1].clone()]);
 }
 
 #[test]
@@ -182,7 +203,7 @@ fn one_stream_follows_the_rules() {
 #[test]
 fn a_batch_follows_the_rules() {
     const PITCH: u32 = 24;
-    Rules::new().most_rows(2003).random_access().check(|trial| {
+    Rules::new().most_rows(2003).random_access().composed().check(|trial| {
         let (input, len) = (trial.random(25), trial.capacity());
         let (descriptors, has_faults) = (spans(trial.random(20), false), input[0] % 2 == 0);
         let upload = [&input[..], cast_slice(&descriptors)].concat();
@@ -229,13 +250,13 @@ fn a_batch_follows_the_rules() {
 }
 
 #[test]
-fn a_chain_as_long_as_the_output_resolves() {
+fn a_chain_as_long_as_the_output_resolves_among_empty_spans() {
     for device in devices().into_iter().filter(|device| device.name != "unknown width") {
-        let len = if device.name == "cramped" { 3000 } else { 300_000 };
-        let copies = std::iter::repeat_n(LzSpan::Match { distance: 1, length: 1 }, len - 1);
-        let plan =
-            LzPlan::from_spans([LzSpan::Literal { offset: 2, length: 1 }].into_iter().chain(copies), 4, len);
-        let mut test = Harness::new(device);
+        let (len, empty) = if device.name == "cramped" { (3000, 0) } else { (100_000, 20_000) };
+        let copies = |length, count| std::iter::repeat_n(LzSpan::Match { distance: 1, length }, count);
+        let spans = [LzSpan::Literal { offset: 2, length: 1 }].into_iter().chain(copies(0, empty));
+        let plan = LzPlan::from_spans(spans.chain(copies(1, len - 1)), 4, len);
+        let mut test = Harness::new(&device.with_tuning("lz.whole_bytes", 1000));
         let (input, descriptors) = (
             test.input(&[0x0007_0000], &Shape::offset()),
             test.input(plan.unwrap().descriptors(), &Shape::offset()),

@@ -4,6 +4,7 @@ pub(super) mod bytes;
 pub(super) mod group;
 pub(super) mod hash;
 pub(super) mod layout;
+pub(super) mod lz;
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../../../crates/primitives-table/tests/table/reference.rs"]
