@@ -16,7 +16,7 @@
 
 // The words that a slot has, and the slots. Each word has a plane.
 const WORDS = {{ option("WORDS", [18]) }}u;
-const SLOTS = {{ option("SLOTS", [64]) }}u;
+const SLOTS = {{ option("SLOTS", [32]) }}u;
 const WINDOW_WORDS = {{ option("WINDOW_WORDS", [9]) }}u;
 const WINDOWS = {{ option("WINDOWS", [256]) }}u;
 var<workgroup> wg_near: array<atomic<u32>, WORDS * SLOTS>;

@@ -7,7 +7,7 @@ use std::{fs::File, path::Path, sync::Arc};
 
 use anyhow::Result;
 use arrow_array::{ArrayRef, Float32Array, Int32Array, RecordBatch, StringArray};
-use gpu_primitives_table::{Graph, HashJoin, LzBatch, LzPlan, arrow::Column};
+use gpu_primitives_table::{Graph, HashJoin, LzBatch, LzBlocks, LzPlan, arrow::Column};
 use gpu_testkit::{assert_same, fastest};
 use gpu_tests::shared_data;
 use parquet::{
@@ -102,6 +102,7 @@ fn packed_part(page: &Page) -> &[u8] {
 #[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
 fn parquet_pages_decode_as_the_parquet_crate_decodes_them() -> Result<()> {
     let (mut batch, mut expected, mut empty_pages) = (LzBatch::new(), Vec::new(), 0);
+    let mut raw = Vec::new();
     for entry in std::fs::read_dir(shared_data("parquet"))? {
         let file = Arc::new(File::open(entry?.path())?);
         for group in ParquetMetaDataReader::new().parse_and_finish(&*file)?.row_groups() {
@@ -122,6 +123,9 @@ fn parquet_pages_decode_as_the_parquet_crate_decodes_them() -> Result<()> {
                     };
                     empty_pages += u32::from(bytes.is_empty());
                     expected.push((batch.push(block, &plan)?, bytes.to_vec()));
+                    raw.extend(
+                        (!block.is_empty()).then(|| (block.to_vec(), column.compression(), bytes.len())),
+                    );
                 }
             }
         }
@@ -130,14 +134,25 @@ fn parquet_pages_decode_as_the_parquet_crate_decodes_them() -> Result<()> {
 
     let mut graph = Graph::<()>::new(fastest(), "pages");
     let decompress = batch.upload(&mut graph, "pages")?;
-    let decoded = graph.add(decompress)?;
-    let (words, error) = (graph.export(decoded.bytes.words)?, graph.export(decoded.error.row())?);
+    let mut blocks = LzBlocks::new();
+    for (block, compression, size) in &raw {
+        match compression {
+            Compression::LZ4_RAW => blocks.push_lz4(block, *size)?,
+            _ => blocks.push_snappy(block)?,
+        };
+    }
+    let mut results = Vec::new();
+    for decoded in [graph.add(decompress)?, graph.add(blocks)?] {
+        results.push((decoded.bytes, graph.export(decoded.bytes.words)?, graph.export(decoded.error.row())?));
+    }
     let mut plan = graph.compile()?;
     plan.submit(&())?;
-    let words = plan.read(words)?;
-    for (range, bytes) in expected {
-        assert_same(&decoded.bytes.trim(&words)[range.clone()], &bytes, range);
+    for (decoded, words, error) in results {
+        let words = plan.read(words)?;
+        for (range, bytes) in expected.iter().filter(|(range, _)| !range.is_empty()) {
+            assert_same(&decoded.trim(&words)[range.clone()], bytes, range);
+        }
+        assert_eq!(plan.read(error)?, [0]);
     }
-    assert_eq!(plan.read(error)?, [0]);
     Ok(())
 }
