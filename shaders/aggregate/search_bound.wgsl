@@ -9,7 +9,7 @@
 
 const DESCENDING_QUERY = 4u;
 const NON_FINITE_QUERY = 8u;
-const BLOCK_QUERIES = 128u;
+const BLOCK_QUERIES = 256u;
 
 fn is_before(at: u32, key: u32) -> bool {
     let own = key_of(load_values(at));
@@ -18,29 +18,31 @@ fn is_before(at: u32, key: u32) -> bool {
 
 {{ bisect("bound", "is_before(at, key)") }}
 
-// The position after the last finite query from `first` up to `end`, or 0.
+// The position after the last finite query from `first` up to `end`, or 0. Both are multiples of 4.
 fn finite_end(first: u32, end: u32) -> u32 {
     var found = 0u;
-    for (var at = end; (at > first) & (found == 0u); at -= min(at - first, 8u)) {
-        {% for k in range(8) %}
-        let end{{ k }} = at - min({{ k }}u, at - first - 1u);
-        found = max(found, select(0u, end{{ k }}, is_finite(load_queries(end{{ k }} - 1u))));
+    for (var at = end; (at > first) & (found == 0u); at -= min(at - first, 16u)) {
+        {% for k in range(4) %}
+        let start{{ k }} = at - min({{ 4 * k + 4 }}u, at - first);
+        let quad{{ k }} = load4_queries(start{{ k }});
+        {% for j in range(4) %}found = max(found, select(0u, start{{ k }} + {{ j + 1 }}u, is_finite(quad{{ k }}[{{ j }}]))); {% endfor %}
         {% endfor %}
     }
     return found;
 }
 
-// A map, whose running maxima are `finite_ends`.
-fn block_finite_end(row: u32) -> u32 {
-    return finite_end(row * BLOCK_QUERIES, (row + 1u) * BLOCK_QUERIES);
-}
-
 // The key of the last finite query from `first` up to `end`, or the lowest key.
 fn key_before(first: u32, end: u32) -> u32 {
     if end <= first { return 0u; }
-    let bits = load_queries(end - 1u);
-    if is_finite(bits) { return key_of(bits); }
-    let block = (end - 1u) / BLOCK_QUERIES;
-    let found = max(finite_end(block * BLOCK_QUERIES, end), load_finite_ends(block));
-    return select(0u, key_of(load_queries(found - 1u)), found > first);
+    var bits = load_queries(end - 1u);
+    {% if option("TYPE", ["u32", "i32", "f32"]) == "f32" %}
+    if !is_finite(bits) {
+        let block = (end - 1u) / BLOCK_QUERIES;
+        var found = max(load_finite_ends(block), finite_end(block * BLOCK_QUERIES, end & ~3u));
+        for (var at = end & ~3u; at < end; at++) { found = select(found, at + 1u, is_finite(load_queries(at))); }
+        if found <= first { return 0u; }
+        bits = load_queries(found - 1u);
+    }
+    {% endif %}
+    return key_of(bits);
 }

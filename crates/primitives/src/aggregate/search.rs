@@ -10,7 +10,7 @@ use crate::{Expand, Gather, Number, Scan};
 const TILE_QUERIES: u32 = 1024;
 
 /// The queries in a block of `aggregate/search_bound.wgsl`.
-const BLOCK_QUERIES: u32 = 128;
+const BLOCK_QUERIES: u32 = 256;
 
 /// The queries of a segment that one thread answers.
 const TASK_QUERIES: u32 = 8;
@@ -190,9 +190,9 @@ impl<T: Number> Operands<T> {
             return Ok(None);
         }
         let blocks = derived_len(graph, self.queries.len(), BLOCK_QUERIES, 1)?;
-        let ends = function(graph, "search_bound", "block_finite_end").define("TYPE", T::WGSL);
-        let ends = ends.bind("queries", self.queries).over(blocks).store()?;
-        let ends = graph.cast::<u32, _>(ends)?;
+        let ends = graph.transient::<u32>("block ends", blocks)?;
+        let kernel = graph.kernel("blocks", shader("search_blocks")).over(blocks).define("TYPE", T::WGSL);
+        kernel.bind("queries", self.queries).bind("ends", ends).dispatch()?;
         graph.add(Scan::max(ends).output(output)).map(|_| Some(output))
     }
 

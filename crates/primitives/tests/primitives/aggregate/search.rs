@@ -49,7 +49,7 @@ fn ascending_queries_are_found_among_few_values_or_many() {
 
 #[test]
 fn the_order_of_queries_is_judged_across_those_that_are_not_finite() {
-    let runs = [1, 9, 125, 126, 1100].into_iter();
+    let runs = [1, 17, 253, 254, 1100].into_iter();
     for (run, last) in runs.flat_map(|run| [(run, 2.0), (run, 0.5)]) {
         let host = [vec![-0.0, 1.0], vec![f32::NAN; run], vec![last]].concat();
         let want = [vec![1, 3], vec![INVALID; run], vec![if last > 1.0 { 4 } else { 2 }]].concat();
