@@ -83,13 +83,9 @@ impl Contributor for Expand {
             lazy_entries(graph, offsets, len)?
         } else {
             let entries = graph.output("entries", self.output, self.capacity)?;
-            let most = graph.context().tuning("e.groups", u32::MAX);
-            let threads = graph.context().tuning("e.threads", 256);
-            let kernel = graph
-                .kernel("entries", shader("expand_tiles"))
-                .over(len)
-                .define("THREADS", threads)
-                .max_groups(most);
+            // On an H100, 256 threads were 2% slower for 2^26 entries, and 1024 no quicker.
+            let threads: u32 = if graph.capabilities().max_threads() >= 512 { 512 } else { 256 };
+            let kernel = graph.kernel("entries", shader("expand_tiles")).over(len).define("THREADS", threads);
             kernel.bind("offsets", offsets).bind("entries", entries).dispatch()?;
             entries
         };
