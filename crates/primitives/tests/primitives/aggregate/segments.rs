@@ -1,6 +1,6 @@
 use gpu_primitives::{Expand, Operator, RunLengthEncode, SegmentedReduction};
 use gpu_testkit::{
-    Harness, Shape, assert_same, devices, fastest, random_f32, random_u32,
+    Harness, Shape, assert_same, devices, fastest, random_f32, random_u32, random_word,
     rules::{self, Rules},
 };
 
@@ -73,6 +73,21 @@ fn run_length_encode_follows_the_rules() {
         trial.expect(runs.lengths, lengths);
         Ok(())
     });
+}
+
+/// On a GPU, large inputs take this path by themselves.
+#[test]
+fn tiles_of_few_runs_and_of_many_follow_each_other_while_the_next_loads() {
+    // The first two tiles have 1024 runs and 1025: the most whose keys wait in workgroup memory, and one more.
+    let run = |row: u32| if row == 7001 { 1 << 31 } else { row / [6, 6, 1, 500, 3, 40][row as usize / 6144] };
+    let host: Vec<_> = (0..36_001).map(|row| random_word(1, run(row))).collect();
+    let mut test = Harness::new(&fastest().with_tuning("look_back.few_rows", 0));
+    let keys = test.input(&host, &Shape::packed());
+    let runs = test.add(RunLengthEncode::new(keys)).unwrap();
+    let [keys, starts] = [runs.keys.rows, runs.starts].map(|rows| test.export(rows).unwrap());
+    let (run, want) = (test.run(), reference::runs(&host));
+    assert_same(&run.read(keys), &want.0, "keys");
+    assert_same(&run.read(starts), &want.1, "starts");
 }
 
 #[test]
