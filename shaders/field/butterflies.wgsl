@@ -1,5 +1,5 @@
 {#
-Forward transforms of 2 to 16 values in registers.
+Forward transforms of 2 to 32 values in registers.
 
 `declare(radices)` gives `dftN(array<vec2f, N>) -> array<vec2f, N>` for each radix, in natural order.
 It needs `field/complex.wgsl`. Sines and cosines here are constant expressions, which the shader's
@@ -46,12 +46,12 @@ compiler evaluates on the CPU.
 {% endmacro %}
 
 {% macro declare(radices) %}
-{% for n in range(2, 17) %}
+{% for n in range(2, 33) %}
 {% set wanted = namespace(by_any=false) %}
 {% for radix in radices if radix % n == 0 %}{% set wanted.by_any = true %}{% endfor %}
 {% if wanted.by_any %}
 fn dft{{ n }}(v: array<vec2f, {{ n }}>) -> array<vec2f, {{ n }}> {
-    {% set factor = 4 if n % 4 == 0 and n > 4 else 2 if n % 2 == 0 else 3 if n % 3 == 0 else n %}
+    {% set factor = 4 if n % 4 == 0 and n > 4 else 2 if n % 2 == 0 else 3 if n % 3 == 0 else 5 if n % 5 == 0 else n %}
     {% if n == 2 %}
     return array(v[0] + v[1], v[0] - v[1]);
     {% elif factor == n %}

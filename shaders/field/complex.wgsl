@@ -7,3 +7,7 @@ fn times(a: vec2f, b: vec2f) -> vec2f {
 fn times_minus_i(a: vec2f) -> vec2f {
     return vec2f(a.y, -a.x);
 }
+
+fn conjugate(a: vec2f) -> vec2f {
+    return vec2f(a.x, -a.y);
+}

@@ -1,10 +1,8 @@
 // Direct convolution. A workgroup takes a block of the output, and the kernel a part at a time.
 //
-// Needs:    `field` is a window of all rows that the kernel reaches without wrapping.
 // Method:   the samples under a block go to workgroup memory. A thread sums ITEMS outputs one below the
 //           other, so each sample that it reads serves up to that many.
 // CPU twin: reference::convolve_at
-{% set BOUNDARY = option("BOUNDARY", ["zero", "wrap", "clamp"]) %}
 {# The size of a part of the kernel, whether there is only one, and the height of the last. #}
 {% set PART_X = option("PART_X", [3]) %}
 {% set PART_Y = option("PART_Y", [5]) %}
@@ -17,17 +15,10 @@
 {% set BANDS = (TALL + PART_Y + 2) // 4 %}
 {% set SLOTS = PITCH * BANDS %}
 {% set QUADS = (PART_Y + 3) // 4 %}
-{{ window("field", "f32") }}
-// With a wrapping boundary, the first and the last rows of the field, as many as the kernel reaches.
-{{ table("top", "f32") }}
-{{ table("bottom", "f32") }}
+{% set THREADS = 256 %}
 {{ table("kernel", "f32") }}
-{{ rows("output", "f32") }}
-{{ param("size", "vec2u") }}
 {{ param("kernel_size", "vec2u") }}
-{{ tile(WIDE * TALL) }}
-{{ uninitialized_workgroup_memory() }}
-{% include "field/boundary.wgsl" %}
+{% include "field/blocks.wgsl" %}
 
 const PART = vec2u({{ PART_X }}, {{ PART_Y }});
 
@@ -36,16 +27,6 @@ var<workgroup> wg_samples: array<vec4f, {{ SLOTS }}>;
 // The part's weights, mirrored, a column after another.
 var<workgroup> wg_weights: array<vec4f, {{ PART_X * QUADS }}>;
 var<private> sums: array<f32, {{ ITEMS }}>;
-
-fn sample(at: vec2i) -> f32 {
-    let place = fold(at);
-    let row = place.y * size().x + place.x;
-    {% if BOUNDARY == "wrap" %}
-    if at.y < 0 { return load_bottom(row + len_bottom() - size().x * size().y); }
-    if at.y >= i32(size().y) { return load_top(row); }
-    {% endif %}
-    return select(0.0, load_field(row), all(place < size()));
-}
 
 fn stage_samples(corner: vec2i, thread: u32) {
     {% set ROUNDS = range((SLOTS + 255) // 256) %}
@@ -108,33 +89,17 @@ fn add_part(corner: vec2u, part: vec2u, own: vec2u, thread: u32) {
     {% endif %}
 }
 
-@compute @workgroup_size(256)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
-    let thread = index & 255u; // lets the compiler drop some clamps of workgroup indices
+fn each_block(corner: vec2u, thread: u32) {
     let own = vec2u(thread % {{ WIDE }}u, thread / {{ WIDE }}u * {{ ITEMS }}u);
-    let len = end_row() - first_row();
-    let top = first_row() / size().x;
-    let lines = (end_row() - 1u) / size().x - top + 1u;
-    // A piece within one row of the field visits only its own columns.
-    let left = select(0u, first_row() % size().x, lines == 1u);
-    let across = (select(size().x, len, lines == 1u) - 1u) / {{ WIDE }}u + 1u;
-    let blocks = ((lines - 1u) / {{ TALL }}u + 1u) * across;
-    for (var block = group.x; block < blocks; block += group_count()) {
-        let corner = vec2u(left + block % across * {{ WIDE }}u, top + block / across * {{ TALL }}u);
-        sums = array<f32, {{ ITEMS }}>();
-        {% if IS_WHOLE %}
-        add_part(corner, vec2u(), own, thread);
-        {% else %}
-        for (var y = 0u; y < kernel_size().y; y += PART.y) {
-            for (var x = 0u; x < kernel_size().x; x += PART.x) {
-                add_part(corner, vec2u(x, y), own, thread);
-            }
+    sums = array<f32, {{ ITEMS }}>();
+    {% if IS_WHOLE %}
+    add_part(corner, vec2u(), own, thread);
+    {% else %}
+    for (var y = 0u; y < kernel_size().y; y += PART.y) {
+        for (var x = 0u; x < kernel_size().x; x += PART.x) {
+            add_part(corner, vec2u(x, y), own, thread);
         }
-        {% endif %}
-        let at = corner + own;
-        {% for k in range(ITEMS) %}
-        let row{{ k }} = (at.y + {{ k }}u) * size().x + at.x;
-        if all(at + vec2u(0, {{ k }}) < size()) & (row{{ k }} - first_row() < len) { store_output(row{{ k }}, sums[{{ k }}]); }
-        {% endfor %}
     }
+    {% endif %}
+    store_column(corner + own, sums);
 }

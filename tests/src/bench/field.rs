@@ -28,7 +28,7 @@ macro_rules! convolution {
         Case {
             op: concat!("convolve_", $name, "_", $taps),
             log2_sizes: LARGE,
-            run: |bench, n| convolve(bench, n, Kernel::$kind, $taps, Strategy::$strategy),
+            run: |bench, n| convolve(bench, square(n), Kernel::$kind, $taps, Strategy::$strategy),
         }
     };
 }
@@ -37,6 +37,7 @@ pub(super) const CASES: &[Case] = &[
     Case { op: "fft2d", log2_sizes: &[22, 24], run: |bench, n| fft(bench, square(n), 1) },
     // 1920 x 1080 at its own size, which is 1% short of 2^21 points.
     Case { op: "fft2d_1080p", log2_sizes: &[21], run: |bench, n| fft(bench, widescreen(n), 1) },
+    Case { op: "fft2d_tall", log2_sizes: LARGE, run: |bench, n| fft(bench, [37, n / 37], 1) },
     Case { op: "fft1d", log2_sizes: LARGE, run: |bench, n| fft(bench, [n, 1], 1) },
     Case { op: "fft1d_batch_1024", log2_sizes: LARGE, run: |bench, n| fft(bench, [1024, 1], n / 1024) },
     Case { op: "fft1d_batch_1021", log2_sizes: LARGE, run: |bench, n| fft(bench, [1021, 1], n / 1021) },
@@ -65,13 +66,27 @@ pub(super) const CASES: &[Case] = &[
     convolution!(Full, "fft", Fft, 15),
     convolution!(Full, "fft", Fft, 23),
     convolution!(Full, "fft", Fft, 31),
+    convolution!(Full, "fft", Fft, 63),
     convolution!(Full, "fft", Fft, 127),
     convolution!(Full, "auto", Auto, 15),
     convolution!(Full, "auto", Auto, 23),
     convolution!(Full, "auto", Auto, 31),
     convolution!(Separable, "separable", Separable, 7),
     convolution!(Separable, "separable", Separable, 15),
+    convolution!(Separable, "separable", Separable, 31),
+    convolution!(Separable, "separable", Separable, 63),
     convolution!(Separable, "separable", Separable, 127),
+    // A field of 17 columns, and one of 17 lines.
+    Case {
+        op: "convolve_separable_tall_15",
+        log2_sizes: LARGE,
+        run: |bench, n| convolve(bench, [17, n / 17], Kernel::Separable, 15, Strategy::Auto),
+    },
+    Case {
+        op: "convolve_auto_flat_15",
+        log2_sizes: LARGE,
+        run: |bench, n| convolve(bench, [n / 17, 17], Kernel::Full, 15, Strategy::Auto),
+    },
     convolution!(Separable, "separable_auto", Auto, 7),
     convolution!(Separable, "separable_auto", Auto, 15),
     convolution!(Separable, "separable_auto", Auto, 127),
@@ -139,8 +154,8 @@ enum Kernel {
     Separable,
 }
 
-fn convolve(bench: &Bench, n: u32, kind: Kernel, taps: u32, strategy: Strategy) -> Result<Outcome> {
-    let (mut graph, size) = (bench.graph(), square(n));
+fn convolve(bench: &Bench, size: [u32; 2], kind: Kernel, taps: u32, strategy: Strategy) -> Result<Outcome> {
+    let mut graph = bench.graph();
     let (field, values) = bench.input(&mut graph, "field", || random(size[0] * size[1]))?;
     bench.floor(2 * size_of_val(&values[..]) as u64);
     let (along_x, along_y) = (random_f32(2, taps), random_f32(3, taps));

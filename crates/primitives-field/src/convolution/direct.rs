@@ -1,6 +1,6 @@
 //! Convolution as a sum over the kernel.
 
-use gpu_primitives::{Builder, Result, Rows, Shader};
+use gpu_primitives::{Builder, Kernel, Result, Rows, Shader};
 
 use super::{Boundary, Shape};
 use crate::shape::neighbourhood;
@@ -49,8 +49,31 @@ pub(super) fn convolve(
     kernel: Rows<f32>,
     output: Rows<f32>,
 ) -> Result<()> {
-    let Shape { size: [width, height], kernel_size, boundary } = shape;
-    let Tiling { wide, items, part } = Tiling::of(shape);
+    let (Tiling { wide, items, part }, kernel_size) = (Tiling::of(shape), shape.kernel_size);
+    let kernel_sides = graph.literal(kernel_size);
+    blocks(graph, label, "field/convolve.wgsl", shape, field, output)?
+        .define("PART_X", part[0])
+        .define("PART_Y", part[1])
+        .define("IS_WHOLE", part == kernel_size)
+        .define("LAST_PART_Y", (kernel_size[1] - 1) % part[1] + 1)
+        .define("WIDE", wide)
+        .define("ITEMS", items)
+        .bind("kernel", kernel)
+        .bind("kernel_size", kernel_sides)
+        .dispatch()
+        .map(drop)
+}
+
+/// The bundled `shader`, which includes `field/blocks.wgsl`, ready for its own bindings.
+pub(super) fn blocks<'a>(
+    graph: &'a mut Builder,
+    label: &'a str,
+    shader: &str,
+    Shape { size, kernel_size, boundary }: Shape,
+    field: Rows<f32>,
+    output: Rows<f32>,
+) -> Result<Kernel<'a>> {
+    let [width, height] = size;
     // The samples in the whole rows that the kernel reaches, above and below.
     let [above, below] = [(kernel_size[1] - 1) / 2, kernel_size[1] / 2].map(|rows| rows.min(height) * width);
     let (mut top, mut bottom, mut sideways) = (None, None, width.min(kernel_size[0] / 2));
@@ -61,23 +84,12 @@ pub(super) fn convolve(
     }
     let window =
         neighbourhood(graph, field.erase(), above.saturating_add(sideways), below.saturating_add(sideways))?;
-    let (size, kernel_sides) = (graph.literal(shape.size), graph.literal(kernel_size));
-    graph
-        .kernel(label, Shader::bundled("field/convolve.wgsl"))
-        .define("BOUNDARY", boundary.name())
-        .define("PART_X", part[0])
-        .define("PART_Y", part[1])
-        .define("IS_WHOLE", part == kernel_size)
-        .define("LAST_PART_Y", (kernel_size[1] - 1) % part[1] + 1)
-        .define("WIDE", wide)
-        .define("ITEMS", items)
+    let size = graph.literal(size);
+    let kernel = graph.kernel(label, Shader::bundled(shader)).define("BOUNDARY", boundary.name());
+    Ok(kernel
         .bind("field", window)
         .bind("top", top)
         .bind("bottom", bottom)
-        .bind("kernel", kernel)
         .bind("output", output)
-        .bind("size", size)
-        .bind("kernel_size", kernel_sides)
-        .dispatch()
-        .map(drop)
+        .bind("size", size))
 }

@@ -1,6 +1,7 @@
 //! Convolution of a field with a kernel, by whichever method is cheapest.
 
 mod direct;
+mod separable;
 mod spectral;
 
 use gpu_primitives::{Builder, Contributor, Result, Rows, Shader};
@@ -30,10 +31,11 @@ pub enum Strategy {
     Auto,
     /// One sum over the whole kernel for each sample.
     Direct,
-    /// Along rows, then along columns. It needs a [separable](Convolution::separable) kernel.
+    /// By one factor, then by the other. It needs a [separable](Convolution::separable) kernel.
     Separable,
     /// A product of spectra. One non-finite value may spoil every result, and errors are relative to
-    /// the field's largest values. The padded field must fit one storage binding.
+    /// the field's largest values. The field must fit one storage binding, and for a kernel too large
+    /// for workgroup memory so must the overlapping blocks that it is cut into.
     Fft,
 }
 
@@ -138,7 +140,7 @@ impl Convolution {
         let is_separable = matches!(self.weights, Weights::Separable(_));
         let costs = [
             (Strategy::Direct, Some(direct::cost(self.shape))),
-            (Strategy::Separable, is_separable.then(|| self.shape.factors().map(direct::cost).iter().sum())),
+            (Strategy::Separable, is_separable.then(|| separable::cost(graph, self.shape))),
             (Strategy::Fft, spectral::cost(graph, self.shape)),
         ];
         let possible = costs.into_iter().filter_map(|(strategy, cost)| Some((strategy, cost?)));
@@ -175,11 +177,8 @@ impl Contributor for Convolution {
                     "is `Separable`, but the kernel is not; give its factors to `Convolution::separable`";
                 return Err(graph.invalid("strategy", reason));
             }
-            (Strategy::Separable, Weights::Separable([along_x, along_y])) => {
-                let [rows, columns] = shape.factors();
-                let halfway = graph.transient("halfway", field.capacity())?;
-                direct::convolve(graph, "rows", rows, field, along_x, halfway)?;
-                direct::convolve(graph, "columns", columns, halfway, along_y, output)?;
+            (Strategy::Separable, Weights::Separable(factors)) => {
+                separable::convolve(graph, shape, field, factors, output)?;
             }
             (Strategy::Fft, _) => {
                 let kernel = self.full_kernel(graph)?;
@@ -191,14 +190,6 @@ impl Contributor for Convolution {
             }
         }
         Ok(output)
-    }
-}
-
-impl Shape {
-    /// The two passes of a separable kernel.
-    fn factors(self) -> [Self; 2] {
-        let [width, height] = self.kernel_size;
-        [[width, 1], [1, height]].map(|kernel_size| Self { kernel_size, ..self })
     }
 }
 

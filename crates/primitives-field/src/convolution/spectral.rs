@@ -1,9 +1,9 @@
 //! Convolution as a product of spectra, over overlapping blocks of the field.
 
-use gpu_primitives::{Builder, Map, Result, Row, Rows, Shader};
+use gpu_primitives::{Builder, Kernel, Param, Result, Rows};
 
-use super::Shape;
-use crate::fft::{Fft2d, check_fits, fast_lens, most_values, product};
+use super::{Boundary, Shape};
+use crate::fft::{Cyclic, fast_lens, most_values};
 
 /// How the field is cut. Two blocks, one below the other, share a complex transform.
 #[derive(Clone, Copy)]
@@ -14,13 +14,14 @@ struct Blocks {
 }
 
 impl Blocks {
-    /// The cheapest cut that fits a binding, or else the smallest.
+    /// The cheapest cut that fits the device, or else the one with the smallest blocks.
     fn of(graph: &Builder, Shape { size, kernel_size, .. }: Shape) -> Self {
         // Each length of a block along an axis, with the blocks that it takes, up to the first that takes one.
         let [widths, heights] = [0, 1].map(|axis| {
             let (side, overlap) = (u64::from(size[axis]), u64::from(kernel_size[axis]) - 1);
             let mut choices = Vec::new();
-            for len in fast_lens(overlap + side.min(32)) {
+            // A transform has at least two values.
+            for len in fast_lens((overlap + side.min(16)).max(2 - axis as u64)) {
                 choices.push((len, side.div_ceil(len - overlap)));
                 if len >= side + overlap {
                     break;
@@ -33,29 +34,27 @@ impl Blocks {
             across,
             pairs: across * down.div_ceil(2),
         };
-        let rank = |cut: &Self| (cut.values().max(most_values(graph)), cut.cost() as u64);
         let cuts = widths.iter().flat_map(|&x| heights.iter().map(move |&y| cut(x, y)));
-        cuts.min_by_key(rank).unwrap_or(cut(widths[0], heights[0]))
+        let cheapest = cuts.min_by_key(|cut| cut.cost(graph).map_or(u64::MAX, |cost| cost as u64));
+        cheapest.unwrap_or(cut(widths[0], heights[0]))
     }
 
-    fn values(self) -> u64 {
-        (self.size[0] * self.size[1]).saturating_mul(self.pairs)
+    fn len(self) -> u64 {
+        self.size[0] * self.size[1]
     }
 
-    /// Fitted on an H100, to square blocks of 128 to 1024 on a field of 4096 x 4096.
-    fn cost(self) -> f64 {
-        // A side costs more for each further stage of up to 16 values.
-        let stages: f64 = self.size.iter().map(|&side| ((side as f64).log2() / 4.0).ceil()).sum();
-        let block = (self.size[0] * self.size[1]) as f64;
-        15e6 + (self.values() as f64 + block / 2.0) * (22.0 + 2.0 * stages)
+    fn cost(self, graph: &Builder) -> Option<f64> {
+        let each = Cyclic::cost(graph, self.len(), self.pairs)?;
+        // Short lines waste parts of memory accesses, and a small field leaves the GPU idle.
+        let each = each + if self.across > 1 { 16.0 / self.size[0] as f64 } else { 0.0 };
+        Some(each * (self.len() as f64 * (self.pairs as f64 + 0.5) + 1e6))
     }
 }
 
-/// The expected time in picoseconds, or `None` if the blocks do not fit the device.
+/// The expected time in picoseconds, or `None` if it does not fit the device.
 pub(super) fn cost(graph: &Builder, shape: Shape) -> Option<f64> {
-    let blocks = Blocks::of(graph, shape);
     let field = u64::from(shape.size[0]) * u64::from(shape.size[1]);
-    (blocks.values() <= most_values(graph) && field <= 2 * most_values(graph)).then(|| blocks.cost())
+    (field <= 2 * most_values(graph)).then(|| Blocks::of(graph, shape).cost(graph))?
 }
 
 pub(super) fn convolve(
@@ -65,30 +64,53 @@ pub(super) fn convolve(
     kernel: Rows<f32>,
     output: Rows<f32>,
 ) -> Result<()> {
+    let advice = "choose another strategy, or request a larger `max_storage_buffer_binding_size`";
+    graph.check_limit(
+        "field",
+        field.capacity().into(),
+        2 * most_values(graph),
+        "samples in one binding",
+        advice,
+    )?;
     let blocks = Blocks::of(graph, shape);
-    check_fits(graph, "padded field", blocks.values())?;
-    let (size, pairs) = (blocks.size.map(|side| side as u32), blocks.pairs as u32);
-    let area = size[0] * size[1];
+    let cyclic = Cyclic::new(graph, "padded field", blocks.len(), 1, blocks.pairs)?;
 
-    let response = step(graph, "pad_kernel", shape, blocks).bind("values", kernel).over(area).lazy()?;
-    let response = graph.add(Fft2d::new(response, size))?;
-    let cut = step(graph, "cut", shape, blocks).bind("values", field).over(area * pairs).lazy()?;
-    let spectra = graph.add(Fft2d::new(cut, size).batch(pairs))?;
-    let spectra = product(graph, spectra, 1, response)?;
-    let convolved = graph.add(Fft2d::new(spectra, size).batch(pairs).inverse())?;
-    step(graph, "join", shape, blocks).bind("blocks", convolved).store_in(output).map(drop)
+    // The kernel is cut as a field of one block is, for a kernel that adds no rim.
+    let alone = Shape { size: shape.kernel_size, kernel_size: [1, 1], boundary: Boundary::Zero };
+    let cut = Cut::new(graph, alone, blocks);
+    let response =
+        graph.scope("kernel", |graph| cyclic.response(graph, &|pass| cut.bind(pass, kernel, None)))?;
+    let cut = Cut::new(graph, shape, blocks);
+    graph.scope("blocks", |graph| {
+        cyclic.convolve(graph, response, 1.0, &|pass| cut.bind(pass, field, Some(output)))
+    })
 }
 
-fn step<'a, T: Row>(graph: &'a mut Builder, name: &'a str, shape: Shape, blocks: Blocks) -> Map<'a, T> {
-    let (size, kernel_size) = (graph.literal(shape.size), graph.literal(shape.kernel_size));
-    graph
-        .map(Shader::bundled("field/overlap_save.wgsl"))
-        .entry(name)
-        .label(name)
-        .define("BOUNDARY", shape.boundary.name())
-        .define("BLOCK_X", blocks.size[0] as u32)
-        .define("BLOCK_Y", blocks.size[1] as u32)
-        .bind("size", size)
-        .bind("kernel_size", kernel_size)
-        .bind("across", blocks.across as u32)
+/// The arguments of `field/overlap_save.wgsl`.
+struct Cut {
+    shape: Shape,
+    blocks: Blocks,
+    sizes: [Param<[u32; 2]>; 3],
+}
+
+impl Cut {
+    fn new(graph: &mut Builder, shape: Shape, blocks: Blocks) -> Self {
+        let kept = [0, 1].map(|axis| blocks.size[axis] as u32 + 1 - shape.kernel_size[axis]);
+        Self { shape, blocks, sizes: [shape.size, shape.kernel_size, kept].map(|size| graph.literal(size)) }
+    }
+
+    fn bind<'a>(&self, pass: Kernel<'a>, input: Rows<f32>, output: Option<Rows<f32>>) -> Kernel<'a> {
+        let Self { shape, blocks, sizes: [size, kernel_size, kept] } = *self;
+        let is_near = (0..2).all(|axis| 2 * blocks.size[axis] <= shape.size[axis].into());
+        pass.define("ENDS", "overlap_save")
+            .define("BOUNDARY", shape.boundary.name())
+            .define("IS_NEAR", is_near)
+            .define("WIDE", blocks.size[0] as u32)
+            .bind("input", input)
+            .bind("output", output)
+            .bind("size", size)
+            .bind("kernel_size", kernel_size)
+            .bind("kept", kept)
+            .bind("across", blocks.across as u32)
+    }
 }

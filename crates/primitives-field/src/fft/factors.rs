@@ -1,11 +1,15 @@
 //! Cutting a length into passes and stages.
 
 /// The most values in a butterfly.
-pub(super) const MAX_RADIX: u32 = 16;
+pub(super) const MAX_RADIX: u32 = 32;
 
-/// Whether butterflies alone can transform `len` values.
-pub(super) fn is_smooth(mut len: u32) -> bool {
-    for radix in 2..=MAX_RADIX {
+/// The most values in a butterfly of a length that needs no larger one, since they all sit in registers.
+/// On an H200, 32 took 20 to 40% more time at lengths of 2048 and 4096.
+pub(super) const USUAL_RADIX: u32 = 16;
+
+/// Whether butterflies of up to `most` values can transform `len` values.
+pub(super) fn is_smooth(mut len: u32, most: u32) -> bool {
+    for radix in 2..=most {
         while len > 1 && len.is_multiple_of(radix) {
             len /= radix;
         }
@@ -15,7 +19,7 @@ pub(super) fn is_smooth(mut len: u32) -> bool {
 
 /// The lengths worth padding to, ascending, from `least` on. They are few, since each has its own pipelines.
 pub(crate) fn fast_lens(least: u64) -> impl Iterator<Item = u64> {
-    let octaves = (1..60).flat_map(|shift| [4u64, 5, 6].map(|len| len << shift));
+    let octaves = (1..60).flat_map(|shift| [4u64, 5, 6, 7].map(|len| len << shift));
     [1, 2, 4].into_iter().chain(octaves).filter(move |&len| len >= least)
 }
 

@@ -1,11 +1,14 @@
 //! Discrete Fourier transforms of any length.
 
 mod bluestein;
+mod cyclic;
 mod factors;
 mod pass;
+mod stockham;
 
+pub(crate) use cyclic::Cyclic;
 pub(crate) use factors::fast_lens;
-use gpu_primitives::{Builder, Contributor, Result, Rows, Shader};
+use gpu_primitives::{Builder, Contributor, Result, Rows};
 
 use crate::shape::{check_field, check_sides, output_for};
 
@@ -24,7 +27,7 @@ pub type Fft2d = Fft<2>;
 /// positive exponent, and divides by the number of values. The relative RMS error is below 1e-5. A
 /// non-finite value spoils only its own signal or field.
 ///
-/// Every length takes O(N log N). One with a prime factor above 13 goes through transforms of twice
+/// Every length takes O(N log N). One with a prime factor above 31 goes through transforms of twice
 /// the length or a little more. The whole batch must fit one storage binding, and at that longer length
 /// if workgroup memory cannot hold one such transform: from 1,538 values on, with default limits.
 ///
@@ -102,16 +105,17 @@ impl<const AXES: usize> Contributor for Fft<AXES> {
         match self.size[..] {
             [width, height] if width > 1 && height > 1 => {
                 let (rows, columns) = (axis(width, 1), axis(height, width));
-                if pass::can_work_in(graph, output)? && pass::is_single(graph, columns) {
-                    rows.transform(graph, self.input, Some(output))?;
-                    pass::transform_in_place(graph, columns, output)?;
+                if stockham::can_work_in(graph, output)? && stockham::is_single(graph, columns) {
+                    rows.transform(graph, self.input, output)?;
+                    stockham::transform_in_place(graph, columns, output)?;
                 } else {
-                    let halfway = rows.transform(graph, self.input, None)?;
-                    columns.transform(graph, halfway, Some(output))?;
+                    let halfway = graph.transient("halfway", len)?;
+                    rows.transform(graph, self.input, halfway)?;
+                    columns.transform(graph, halfway, output)?;
                 }
             }
             _ => {
-                axis(len / self.batch, 1).transform(graph, self.input, Some(output))?;
+                axis(len / self.batch, 1).transform(graph, self.input, output)?;
             }
         }
         Ok(output)
@@ -127,15 +131,14 @@ struct Axis {
 }
 
 impl Axis {
-    /// Transforms all of `input`, into `output` or else a new transient.
-    fn transform(
-        self,
-        graph: &mut Builder,
-        input: Rows<Complex>,
-        output: Option<Rows<Complex>>,
-    ) -> Result<Rows<Complex>> {
-        if factors::is_smooth(self.len) {
-            pass::transform(graph, self, input, output)
+    fn is_smooth(self) -> bool {
+        factors::is_smooth(self.len, factors::MAX_RADIX)
+    }
+
+    /// Transforms all of `input`.
+    fn transform(self, graph: &mut Builder, input: Rows<Complex>, output: Rows<Complex>) -> Result<()> {
+        if self.is_smooth() {
+            stockham::transform(graph, self, input, output)
         } else {
             graph.scope("bluestein", |graph| bluestein::transform(graph, self, input, output))
         }
@@ -152,27 +155,9 @@ pub(crate) fn most_values(graph: &Builder) -> u64 {
 }
 
 /// Refuses a transform of `len` values that one binding cannot hold.
-pub(crate) fn check_fits(graph: &Builder, operand: &str, len: u64) -> Result<()> {
+fn check_fits(graph: &Builder, operand: &str, len: u64) -> Result<()> {
     let advice = "transform less at a time, or request a larger `max_storage_buffer_binding_size`";
     graph.check_limit(operand, len, most_values(graph), "complex values in one binding", advice)
-}
-
-/// Each of `spectra`, whose values lie `stride` apart, times `response`; lazily.
-pub(crate) fn product(
-    graph: &mut Builder,
-    spectra: Rows<Complex>,
-    stride: u32,
-    response: Rows<Complex>,
-) -> Result<Rows<Complex>> {
-    graph
-        .map(Shader::bundled("field/product.wgsl"))
-        .label("product")
-        .define("LEN", response.capacity())
-        .define("IS_STRIDED", stride > 1)
-        .bind("value", spectra)
-        .bind("stride", stride)
-        .bind("response", response)
-        .lazy()
 }
 
 /// `exp(−2πi · turns / of)`. WGSL's own `sin` and `cos` may be off by 2^-11.

@@ -70,10 +70,12 @@ fn spectra_match_the_reference_at_every_boundary() {
 
 #[test]
 fn spectra_of_many_blocks_match_the_reference() {
-    compare_random("fastest", [170, 150], [6, 7], (Boundary::Wrap, Strategy::Fft));
+    compare_random("baseline", [170, 150], [6, 7], (Boundary::Wrap, Strategy::Fft));
+    // A block of this kernel takes several passes.
+    compare_random("baseline", [40, 9], [61, 60], (Boundary::Clamp, Strategy::Fft));
     check(
-        cases(0, 2),
-        ([1..300u32, 1..300], [1..24u32, 1..24], 0..3usize),
+        cases(0, 6),
+        ([1..300u32, 1..300], [1..70u32, 1..70], 0..3usize),
         |(size, kernel_size, boundary)| {
             compare_random("fastest", size, kernel_size, (BOUNDARIES[boundary], Strategy::Fft));
         },
@@ -95,6 +97,46 @@ fn a_separable_kernel_is_the_product_of_its_factors() {
     }
 }
 
+/// Checks a separable convolution, and returns how many dispatches it took.
+fn compare_separable(
+    name: &str,
+    (field, size): (&[f32], [u32; 2]),
+    taps: [u32; 2],
+    boundary: Boundary,
+) -> usize {
+    let (along_x, along_y) = (random_f32(2, taps[0]), random_f32(3, taps[1]));
+    let mut test = Harness::new(device(name));
+    let [input, x, y] = [field, &along_x, &along_y].map(|rows| test.input(rows, &Shape::offset()));
+    let output = test.output(field.len() as u32, &Shape::offset());
+    let convolution =
+        Convolution::separable(input, size, x, y).boundary(boundary).strategy(Strategy::Separable);
+    let (_, nodes) = test.track(|graph| graph.add(convolution.output(output))).unwrap();
+    let want = expected((field, size), (&reference::outer_product(&along_x, &along_y), taps), boundary);
+    let tolerance = 1e-6 * f64::from(taps[0] * taps[1]);
+    assert_close(&test.run().read(output), &want, |_| tolerance, (name, size, taps, boundary));
+    nodes.ids().len()
+}
+
+#[test]
+fn both_factors_in_one_kernel_match_the_reference() {
+    // On the cramped device this takes several bindings.
+    compare_separable("cramped", (&random_f32(1, 230 * 90), [230, 90]), [4, 19], Boundary::Wrap);
+    let mut field = random_f32(1, 60 * 40);
+    (field[20 * 60 + 30], field[0]) = (f32::NAN, f32::INFINITY);
+    assert_eq!(compare_separable("baseline", (&field, [60, 40]), [18, 3], Boundary::Zero), 1);
+    check(cases(0, 12), ([1..500u32, 1..70], [1..40u32, 1..40], 0..3usize), |(size, taps, boundary)| {
+        compare_separable("fastest", (&random_f32(1, size[0] * size[1]), size), taps, BOUNDARIES[boundary]);
+    });
+}
+
+#[test]
+fn a_factor_too_long_for_a_workgroup_takes_a_pass_of_its_own() {
+    assert_eq!(
+        compare_separable("baseline", (&random_f32(1, 9 * 40), [9, 40]), [240, 20], Boundary::Clamp),
+        2
+    );
+}
+
 #[test]
 fn auto_follows_the_cost_and_avoids_what_does_not_fit() {
     let last_step = |side: u32, taps: u32, is_separable: bool| {
@@ -108,9 +150,9 @@ fn auto_follows_the_cost_and_avoids_what_does_not_fit() {
         graph.export(output.unwrap()).unwrap();
         graph.compile().unwrap().shaders().pop().unwrap().0.to_string()
     };
-    assert_eq!(last_step(2048, 3, true), "convolution/direct");
-    assert_eq!(last_step(2048, 31, true), "convolution/columns");
-    assert_eq!(last_step(2048, 63, false), "convolution/join");
+    assert_eq!(last_step(2048, 3, false), "convolution/direct");
+    assert_eq!(last_step(2048, 31, true), "convolution/separable");
+    assert!(last_step(2048, 63, false).starts_with("convolution/blocks"));
     assert!(last_step(6000, 63, false).starts_with("convolution/direct"));
 }
 
@@ -125,7 +167,7 @@ fn mistakes_are_refused() {
     refuse("`field` has the size [0, 4]", [0, 4], [3, 3], Strategy::Auto);
     refuse("`kernel` has 9 rows", [4, 4], [3, 2], Strategy::Auto);
     refuse("`strategy` is `Separable`", [4, 4], [3, 3], Strategy::Separable);
-    refuse("`padded field` needs", [8000, 8000], [3, 3], Strategy::Fft);
+    refuse("`field` needs", [8000, 8000], [3, 3], Strategy::Fft);
     assert_refused("overlap", |graph| {
         let (field, factor) = (graph.input("field", 16)?, graph.input("factor", 3)?);
         let convolution = Convolution::separable(field, [4, 4], factor, factor);

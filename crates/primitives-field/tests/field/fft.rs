@@ -47,7 +47,7 @@ fn follows_the_rules() {
 
 #[test]
 fn every_butterfly_matches_rustfft() {
-    for len in [13 * 11, 14 * 15, 12 * 10 * 9] {
+    for len in [13 * 11, 14 * 15, 12 * 10 * 9, 25 * 17, 31] {
         compare("cramped", [len, 1], 7);
     }
 }
@@ -69,12 +69,14 @@ fn little_workgroup_memory_makes_three_passes_that_match_rustfft() {
     let mut capabilities = gpu.capabilities().clone();
     capabilities.limits.max_compute_workgroup_storage_size = 512;
     let context = Context::with_capabilities(gpu.device(), gpu.queue(), capabilities);
-    compare_on(&context, "512 bytes", [10 * 9 * 11, 1], 2);
+    compare_on(&context, "512 bytes", [10 * 9 * 13, 1], 2);
+    // A prime, whose convolution takes three passes each way.
+    compare_on(&context, "512 bytes", [1801, 1], 2);
 }
 
 #[test]
 fn primes_match_rustfft_along_both_axes() {
-    compare("baseline", [31, 29], 2);
+    compare("baseline", [37, 41], 2);
     // The longest that is one kernel, which uses the middle of its padded length; and one that is several.
     compare("baseline", [1537, 1], 3);
     compare("baseline", [2, 1543], 1);
@@ -87,7 +89,10 @@ fn any_size_matches_rustfft() {
 
 #[test]
 fn long_signals_match_rustfft() {
-    for len in [100_003, 8192, 1 << 20, 7 * 729 * 125].into_iter().take(cases(1, 4) as usize) {
+    for len in [100_003, 8192, 1 << 20, 7 * 729 * 125, 19 * 23 * 29 * 32, 1_000_003]
+        .into_iter()
+        .take(cases(1, 6) as usize)
+    {
         compare("fastest", [len, 1], 1);
     }
 }
@@ -124,7 +129,7 @@ fn an_output_transform_sees_only_the_finished_spectrum() {
 
 #[test]
 fn a_nan_spoils_only_its_own_signal() {
-    for len in [4, 31] {
+    for len in [4, 37] {
         let mut values = random::<Complex>(2, 3 * len);
         values[len as usize][0] = f32::NAN;
         let mut test = Harness::new(device("baseline"));
@@ -133,6 +138,21 @@ fn a_nan_spoils_only_its_own_signal() {
         let got = test.run().read(output);
         let spoiled = got.chunks(len as usize).map(|signal| signal.as_flattened().iter().any(|x| x.is_nan()));
         assert_eq!(spoiled.collect::<Vec<_>>(), [false, true, false]);
+    }
+}
+
+#[test]
+fn every_slice_of_the_work_takes_its_own_lines() {
+    for len in [4, 37] {
+        let values = random::<Complex>(4, 1200 * len);
+        let mut test = Harness::new(device("baseline"));
+        let (input, output) =
+            (test.input(&values, &Shape::packed()), test.output(1200 * len, &Shape::packed()));
+        test.sliced(512, |graph| graph.add(Fft1d::new(input, len).batch(1200).output(output))).unwrap();
+        assert!(
+            reference::rms_error(&test.run().read(output), &reference::fft(&values, [len, 1], false))
+                < TOLERANCE
+        );
     }
 }
 
