@@ -30,3 +30,12 @@ fn quad_map(quad_words: {{ words(IN_CHANNELS * (1 if IN == "u8" else 4)) }}) -> 
     {% endfor %}
     ));
 }
+
+{% if option("HAS_EARLIER", [false]) %}
+{# The same after earlier steps, which take quads of FIRST_WORDS. #}
+{{ function("quad_earlier", [FIRST_WORDS], IN_CHANNELS * (1 if IN == "u8" else 4)) }}
+
+fn quad_map_later(quad_words: {{ words(FIRST_WORDS) }}) -> {{ words(OUT_CHANNELS * (1 if OUT == "u8" else 4)) }} {
+    return quad_map(quad_earlier(quad_words));
+}
+{% endif %}

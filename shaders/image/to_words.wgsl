@@ -1,7 +1,9 @@
 // The word of a row number in lines of bytes with any pitch, from quads. Padding keeps the bytes of `old`.
+{% import "lib/pixels.wgsl" as pixels %}
 {% set WORDS = option("WORDS", [1, 12]) %}
 {% set ALIGNED = option("ALIGNED", [true, false]) %}
 {{ window("source", WORDS) }}
+{{ pixels.from_byte() }}
 
 // The word that has `byte` of the line whose first quad is `start`.
 fn word_at(start: u32, byte: u32) -> u32 {
@@ -16,9 +18,7 @@ fn map(row: u32, old: u32, line_quads: u32, line_bytes: u32, pitch: u32, lines: 
     {% if ALIGNED %}
     return select(old, first, byte < line_bytes);
     {% else %}
-    // A shift by 32 would be a shift by 0, so it takes two steps.
-    let shift = byte % 4u * 8u;
-    var result = (first >> shift) | ((word_at(line * line_quads, byte + 3u) << 1u) << (31u - shift));
+    var result = from_byte(first, word_at(line * line_quads, byte + 3u), byte);
     if byte + 4u > line_bytes {
         result = old;
         for (var part = 0u; part < 4u; part++) {

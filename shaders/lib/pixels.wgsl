@@ -23,7 +23,7 @@ fn {{ name }}(quad: {{ words(size) }}) -> array<vec4<{{ to }}>, {{ channels }}> 
         {% for lane in range(4) %}
             {% set k = lane * channels + channel %}
             {% if element == "u8" %}
-            ({{ word("quad", k // 4, size) }} >> {{ 8 * (k % 4) }}u) & 255u,
+            extractBits({{ word("quad", k // 4, size) }}, {{ 8 * (k % 4) }}u, 8u),
             {% else %}
             bitcast<{{ element }}>({{ word("quad", k, size) }}),
             {% endif %}
@@ -64,7 +64,27 @@ fn mirror(at: i32, size: u32) -> u32 {
 }
 {% endmacro %}
 
-{# One channel of the four pixels `by` to the right of those in `middle`, between `left` and `right`. #}
-{% macro shifted(channel, by) -%}
-vec4({% for x in range(by + 4, by + 8) %}{{ ["left", "middle", "right"][x // 4] }}[{{ channel }}][{{ x % 4 }}], {% endfor %})
+{#
+Element `at` of the array of words `line`. For `u8` it is that byte and the second after it, each in
+16 bits, so that one addition or multiplication serves both.
+#}
+{% macro term(element, line, at) -%}
+{% if element != "u8" %}bitcast<{{ element }}>({{ line }}[{{ at }}])
+{%- elif at % 4 < 2 %}(({{ line }}[{{ at // 4 }}] >> {{ at % 4 * 8 }}u) & 0x00FF00FFu)
+{%- else %}((({{ line }}[{{ at // 4 }}] >> {{ at % 4 * 8 }}u) | ({{ line }}[{{ at // 4 + 1 }}] << {{ 32 - at % 4 * 8 }}u)) & 0x00FF00FFu)
+{%- endif %}
 {%- endmacro %}
+
+{# Term `k` of the middle one of three quads, some pixels to the right. A quad of `u8` has two terms for each word. #}
+{% macro middle_term(element, channels, line, k, pixels_right) -%}
+{{ term(element, line, (4 + pixels_right) * channels + (k // 2 * 4 + k % 2 if element == "u8" else k)) }}
+{%- endmacro %}
+
+{# `from_byte(word, next, address)` gives the four bytes at `address`, the first of which is in `word`. #}
+{% macro from_byte() %}
+fn from_byte(word: u32, next: u32, address: u32) -> u32 {
+    // A shift by 32 would be a shift by 0, but this product is 0.
+    let shift = address % 4u * 8u;
+    return (word >> shift) + next * (2u << (31u - shift));
+}
+{% endmacro %}

@@ -3,7 +3,7 @@
 use crate::{
     Builder, Element, Filter, FilterStep, Map, Result, Rows, Shader, Tensor, TensorType, check_image,
     invalid, lines_around,
-    stencil::{MAX_RADIUS, stencil},
+    tiles::{MAX_RADIUS, Target},
 };
 
 /// A Gaussian blur over a square of odd size, as OpenCV's `GaussianBlur`, whose `u8` results it matches.
@@ -94,24 +94,29 @@ impl Filter for GaussianBlur {
             return Err(invalid(self, "sigma", format!("is {sigma}, but must be positive and finite")));
         }
         let (radius, taps) = (self.size / 2, self.taps(input.element));
-        Ok(FilterStep::kernel(input, move |graph, image, output| match radius {
-            0 => image.quads(graph).and_then(|quads| graph.copy(quads, output)).map(drop),
-            1..=MAX_RADIUS => {
-                let outwards: [u32; 5] =
-                    std::array::from_fn(|k| taps.iter().nth_back(k).copied().unwrap_or(0));
-                let taps = graph.literal(outwards);
-                stencil(graph, "image/blur.wgsl", radius, image, output)?
-                    .bind("taps", taps)
-                    .dispatch()
-                    .map(drop)
-            }
-            _ => wide(graph, &taps, image, output),
+        Ok(FilterStep::lines(input, move |graph, image, output, finish| {
+            let target = Target(output, finish);
+            let quads = match radius {
+                0 => image.quads(graph)?,
+                1..=MAX_RADIUS => return narrow(graph, &taps, image, target),
+                _ => wide(graph, &taps, image)?,
+            };
+            target.copy(graph, quads, input)
         }))
     }
 }
 
-/// Blurs down and then across, through memory.
-fn wide(graph: &mut Builder, half: &[u32], image: Tensor, output: Rows) -> Result<()> {
+/// Blurs both ways in one kernel.
+fn narrow(graph: &mut Builder, half: &[u32], image: Tensor, target: Target) -> Result<()> {
+    let is_coarse = image.ty().element == Element::U8 && half.iter().all(|tap| tap.is_multiple_of(16));
+    let tap = |k| half.iter().nth_back(k).map_or(0, |&tap| if is_coarse { tap / 16 } else { tap });
+    let taps = graph.literal::<[u32; 5]>(std::array::from_fn(tap));
+    let kernel = target.stencil(graph, "image/blur.wgsl", half.len() as u32 - 1, image)?;
+    kernel.define("IS_COARSE", is_coarse).bind("taps", taps).dispatch().map(drop)
+}
+
+/// Blurs down into memory, and then across, lazily.
+fn wide(graph: &mut Builder, half: &[u32], image: Tensor) -> Result<Rows> {
     let (ty, radius) = (image.ty(), half.len() as u32 - 1);
     let outwards: Vec<_> = half.iter().rev().map(|&tap| [tap]).collect();
     let taps = graph.upload("taps", &outwards)?.erase();
@@ -119,7 +124,7 @@ fn wide(graph: &mut Builder, half: &[u32], image: Tensor, output: Rows) -> Resul
     let source = image.stored(graph)?.quads(graph)?;
     let down = pass(graph, ty, taps).label("down").define("DOWN", true);
     let sums = down.bind("source", lines_around(source, ty, radius)).store()?;
-    pass(graph, ty, taps).label("across").bind("source", lines_around(sums, ty, 0)).store_in(output).map(drop)
+    pass(graph, ty, taps).label("across").bind("source", lines_around(sums, ty, 0)).lazy()
 }
 
 fn pass(graph: &mut Builder, ty: TensorType, taps: Rows) -> Map<'_, crate::Any> {

@@ -2,7 +2,7 @@
 
 use crate::{
     Element, Filter, FilterStep, Pointwise, Result, Shader, Shape, TensorType, check_image, invalid,
-    lines_around,
+    lines_around, tiles::Target,
 };
 
 /// The channels of a pixel, in memory order.
@@ -124,10 +124,12 @@ impl Filter for Nv12ToRgb {
         }
         let height = height / 3 * 2;
         let output = Shape { height, channels: 3, ..input.shape }.of(Element::U8);
-        Ok(FilterStep::kernel(output, move |graph, image, quads| {
+        Ok(FilterStep::lines(output, move |graph, image, target, finish| {
             let source = lines_around(image.quads(graph)?, input, height).ratio(3, 2);
-            let map = graph.map_any(Shader::bundled("image/nv12.wgsl")).bind("source", source);
-            map.bind("line_quads", input.line_quads()).bind("height", height).store_in(quads).map(drop)
+            let map =
+                graph.map_any(Shader::bundled("image/nv12.wgsl")).bind("source", source).over(output.quads());
+            let quads = map.bind("line_quads", input.line_quads()).bind("height", height).lazy()?;
+            Target(target, finish).copy(graph, quads, output)
         }))
     }
 }

@@ -30,7 +30,7 @@ mod color;
 mod levels;
 mod resize;
 mod sobel;
-mod stencil;
+mod tiles;
 
 pub use blur::GaussianBlur;
 pub use color::{Color, ConvertColor, Nv12ToRgb};

@@ -1,6 +1,10 @@
 //! Resampling to another size.
 
-use crate::{Filter, FilterStep, Result, Shader, Shape, TensorType, check_image, invalid, lines_around};
+use crate::{
+    Builder, Element, Filter, FilterStep, Layout, Result, Rows, Shape, Tensor, TensorType, check_image,
+    invalid,
+    tiles::{Needs, Target, bytes_around},
+};
 
 /// Each image at another width and height, as OpenCV's `resize`. It does not smooth before it shrinks.
 ///
@@ -35,16 +39,19 @@ impl Resize {
         Self { width, height, is_bilinear: true }
     }
 
-    /// For each of `to` places, a source pixel and the bits of the next one's weight.
+    /// For each of `to` places, a source pixel and the next one's weight: a float's bits, or for `u8` 4096ths.
     ///
     /// The host works them out because they need `f64` to land on the pixels that OpenCV picks.
-    fn samples(self, from: u32, to: u32) -> Vec<[u32; 2]> {
+    fn samples(self, from: u32, to: u32, element: Element) -> Vec<[u32; 2]> {
         let (scale, last) = (1.0 / (f64::from(to) / f64::from(from)), f64::from(from - 1));
         let sample = |place: u32| {
             let place = f64::from(place);
             let at = if self.is_bilinear { (place + 0.5) * scale - 0.5 } else { (place * scale).floor() };
             let at = at.clamp(0.0, last);
-            [at as u32, (at.fract() as f32).to_bits()]
+            match element {
+                Element::U8 => [at as u32, (4096.0 * at.fract()).round() as u32],
+                _ => [at as u32, (at.fract() as f32).to_bits()],
+            }
         };
         (0..to).map(sample).collect()
     }
@@ -67,7 +74,7 @@ impl Filter for Resize {
             ));
         }
         let output = Shape { width, height, ..from }.of(input.element);
-        Ok(FilterStep::kernel(output, move |graph, image, quads| {
+        Ok(FilterStep::lines(output, move |graph, image, target, finish| {
             let most = graph.capabilities().max_binding_bytes() / 8;
             graph.check_limit(
                 "result",
@@ -76,14 +83,30 @@ impl Filter for Resize {
                 "pixels along a side",
                 "resize it in parts",
             )?;
-            let columns = graph.upload("columns", &resize.samples(from.width, width))?;
-            let lines = graph.upload("lines", &resize.samples(from.height, height))?;
-            let source = lines_around(image.quads(graph)?, input, from.height.div_ceil(height) + 2);
-            let map = graph.map_any(Shader::bundled("image/resize.wgsl")).define("BILINEAR", is_bilinear);
-            let map = map.define("ELEMENT", input.element.name()).define("CHANNELS", from.channels);
-            let map = map.bind("source", source.ratio(input.quads(), output.quads()));
-            let map = map.bind("source_quads", input.line_quads()).bind("source_height", from.height);
-            map.bind("columns", columns).bind("lines", lines).store_in(quads).map(drop)
+            let columns = graph.upload("columns", &resize.samples(from.width, width, input.element))?;
+            let lines = graph.upload("lines", &resize.samples(from.height, height, input.element))?;
+            let (rows, pitch) = source_rows(graph, image)?;
+            let row_words = rows.format().words();
+            let source = bytes_around(rows, pitch, input, 2 * from.height.div_ceil(height) + 2, output);
+            let held_words = 1 + 4 * if input.element == Element::U8 { 1 } else { from.channels };
+            // On an H100, steps of 2 or tiles of 32 lines took 3 to 13% more time.
+            let needs = Needs { held_words, rim: 0, step: 1, lines: 8 };
+            let kernel = Target(target, finish)
+                .tiles(graph, "image/resize.wgsl", source, needs)?
+                .define("BILINEAR", is_bilinear);
+            let kernel = kernel.define("ELEMENT", input.element.name()).define("CHANNELS", from.channels);
+            let kernel = kernel.define("ROW_WORDS", row_words).bind("columns", columns).bind("lines", lines);
+            kernel.bind("source_pitch", pitch).bind("source_height", from.height).dispatch().map(drop)
         }))
     }
+}
+
+/// The bytes of `image`, as words where it has them and else as quads, and the bytes from one line to the next.
+fn source_rows(graph: &mut Builder, image: Tensor) -> Result<(Rows, u32)> {
+    if let Some(memory) = image.memory() {
+        return Ok(memory);
+    }
+    let (quads, words) = (image.quads(graph)?, image.ty().quad_words()?);
+    let view = graph.view::<u32, _>(quads, Layout::new(quads.capacity() * words));
+    Ok((view.map_or(quads, Rows::erase), 4 * words * image.ty().line_quads()))
 }

@@ -1,6 +1,6 @@
 //! Gradient magnitude.
 
-use crate::{Element, Filter, FilterStep, Result, TensorType, check_image, stencil::stencil};
+use crate::{Element, Filter, FilterStep, Result, TensorType, check_image, tiles::Target};
 
 /// `sqrt(x² + y²)` of the 3 × 3 Sobel derivatives, for each channel, with borders as in [`GaussianBlur`](crate::GaussianBlur).
 ///
@@ -44,8 +44,9 @@ impl Filter for Sobel {
     fn step(&self, input: TensorType) -> Result<FilterStep> {
         check_image(self, input)?;
         let element = if self.is_float { Element::F32 } else { input.element };
-        Ok(FilterStep::kernel(input.shape.of(element), move |graph, image, output| {
-            stencil(graph, "image/sobel.wgsl", 1, image, output)?
+        Ok(FilterStep::lines(input.shape.of(element), move |graph, image, output, finish| {
+            Target(output, finish)
+                .stencil(graph, "image/sobel.wgsl", 1, image)?
                 .define("OUT", element.name())
                 .dispatch()
                 .map(drop)

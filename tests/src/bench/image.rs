@@ -55,6 +55,17 @@ pub(super) const CASES: &[Case] = &[
         log2_sizes: ULTRA_HD,
         run: |bench, n| blur(bench, odd(picture(n, 3)), 5),
     },
+    Case {
+        op: "blur_gray_odd_width",
+        log2_sizes: ULTRA_HD,
+        run: |bench, n| blur(bench, odd(picture(n, 1)), 5),
+    },
+    Case {
+        op: "blur_rgb_narrow",
+        log2_sizes: ULTRA_HD,
+        run: |bench, n| blur(bench, Shape::image(61, n / 61, 3), 5),
+    },
+    Case { op: "blur_rgba_9", log2_sizes: ULTRA_HD, run: |bench, n| blur(bench, picture(n, 4), 9) },
     Case { op: "blur_rgb_21", log2_sizes: ULTRA_HD, run: |bench, n| blur(bench, picture(n, 3), 21) },
     Case { op: "sobel_gray", log2_sizes: ULTRA_HD, run: sobel },
     Case { op: "resize_rgb", log2_sizes: ULTRA_HD, run: |bench, n| resize(bench, n, true) },
@@ -157,17 +168,18 @@ fn operator(
     resident(bench, ([Stage::filter("filter", filter)], true), (&bytes, shape.of(Element::U8)), expected, 1)
 }
 
-/// With OpenCV's weights: binomial for a side of 5, and otherwise from its default sigma.
+/// With OpenCV's weights: its tables for a side of 5 or 9, and otherwise from its default sigma.
 fn blur(bench: &Bench, shape: Shape, side: u32) -> Result<Outcome> {
     let (radius, sigma) = (f64::from(side / 2), 0.3 * (f64::from(side - 1) / 2.0 - 1.0) + 0.8);
     let weights = match side {
         5 => vec![1.0, 4.0, 6.0, 4.0, 1.0],
+        9 => vec![4.0, 13.0, 30.0, 51.0, 60.0, 51.0, 30.0, 13.0, 4.0],
         _ => (0..side).map(|k| (-0.5 * ((f64::from(k) - radius) / sigma).powi(2)).exp()).collect(),
     };
     // Those from a sigma are rounded to 256ths, as OpenCV's are, which can cost a second level.
     let (bytes, stage) = (noise(bench, shape, 1), Stage::filter("blur", GaussianBlur::new(side)));
     let expected = || reference::blur(&Image::of_bytes(shape, &bytes), &weights).bytes();
-    resident(bench, ([stage], true), (&bytes, shape.of(Element::U8)), expected, if side == 5 { 0 } else { 2 })
+    resident(bench, ([stage], true), (&bytes, shape.of(Element::U8)), expected, if side <= 9 { 0 } else { 2 })
 }
 
 fn sobel(bench: &Bench, n: u32) -> Result<Outcome> {

@@ -1,7 +1,7 @@
 //! Operations from one tensor to another, and chains of them.
 
 use super::{Element, Shape, Tensor, TensorType, with_quad_type};
-use crate::{Any, Binding, Builder, Contributor, Define, Error, Map, Result, Rows, Shader};
+use crate::{Any, Binding, Builder, Contributor, Define, Error, Function, Map, Result, Rows, Shader};
 
 /// More pointwise steps than this after a kernel go into the next one, to keep each shader small.
 const MAX_OUTPUT_TRANSFORMS: usize = 16;
@@ -25,10 +25,12 @@ pub struct FilterStep {
 }
 
 type Write = dyn FnOnce(&mut Builder, Tensor, Rows) -> Result<()>;
+type WriteLines = dyn FnOnce(&mut Builder, Tensor, Tensor, Option<Function>) -> Result<()>;
 
 enum Action {
     Pointwise(Pointwise, TensorType),
     Kernel(Box<Write>),
+    Lines(Box<WriteLines>),
 }
 
 impl FilterStep {
@@ -39,6 +41,18 @@ impl FilterStep {
         write: impl FnOnce(&mut Builder, Tensor, Rows) -> Result<()> + 'static,
     ) -> Self {
         Self { output, action: Action::Kernel(Box::new(write)) }
+    }
+
+    /// As [`Self::kernel`], for a kernel that can also store lines of words, which saves a pass where those are not quads.
+    ///
+    /// `write` gets the input, the tensor to store, and the pointwise steps after it. If that tensor has
+    /// [`memory`](Tensor::memory), it fits one binding, its other bytes must be kept, and each quad goes through
+    /// the function first, if there is one. Otherwise there is none, and `write` stores its [quads](Tensor::quads).
+    pub fn lines(
+        output: TensorType,
+        write: impl FnOnce(&mut Builder, Tensor, Tensor, Option<Function>) -> Result<()> + 'static,
+    ) -> Self {
+        Self { output, action: Action::Lines(Box::new(write)) }
     }
 
     /// The type of its result.
@@ -195,7 +209,7 @@ impl Chain {
         Self { steps, ..self }
     }
 
-    /// Writes the result to `output`. Its padding is kept, so a padded output must hold defined bytes.
+    /// Writes the result to `output`. Its padding is kept, so a padded output should hold defined bytes.
     pub fn output(self, output: Tensor) -> Self {
         Self { output: Some(output), ..self }
     }
@@ -220,7 +234,7 @@ impl Chain {
             let chain =
                 steps.iter().try_fold(Self::new(input), |chain, (name, step)| match &step.action {
                     Action::Pointwise(pointwise, _) => Some(chain.then_as(name, pointwise)),
-                    Action::Kernel(_) => None,
+                    _ => None,
                 })?;
             Some(chain.output(output.run(graph, run)?))
         };
@@ -252,36 +266,46 @@ impl Contributor for Chain {
         }
         let (mut current, mut steps) = (self.input, self.steps?.into_iter().peekable());
         while let Some((name, FilterStep { output: to, action })) = steps.next() {
-            let write = match action {
-                Action::Kernel(write) => write,
-                Action::Pointwise(pointwise, from) => {
-                    let rows = graph.scope(&name, |graph| {
-                        let quads = current.quads(graph)?;
-                        pointwise
-                            .map(graph, from, to)
-                            .bind("quad_words", quads)
-                            .lazy()
-                            .map_err(|error| pointwise.explain(error, from, to))
-                    })?;
-                    current = Tensor { rows, ty: to, pitch_bytes: None };
-                    continue;
-                }
-            };
+            if let Action::Pointwise(pointwise, from) = &action {
+                let rows = graph.scope(&name, |graph| {
+                    let quads = current.quads(graph)?;
+                    let rows = pointwise.map(graph, *from, to).bind("quad_words", quads).lazy();
+                    rows.map_err(|error| pointwise.explain(error, *from, to))
+                })?;
+                current = Tensor { rows, ty: to, pitch_bytes: None };
+                continue;
+            }
             let is_pointwise =
                 |(_, step): &(String, FilterStep)| matches!(step.action, Action::Pointwise(..));
             let after: Vec<_> =
                 (0..MAX_OUTPUT_TRANSFORMS).map_while(|_| steps.next_if(is_pointwise)).collect();
-            let to = after.last().map_or(to, |(_, step)| step.output);
-            let given = self.output.filter(|_| steps.peek().is_none());
-            let given = given.and_then(|output| output.quads_in_place(graph));
-            current = graph.scope(&name, |graph| {
-                let rows =
-                    given.map_or_else(|| Ok::<_, Error>(Tensor::transient(graph, "quads", to)?.rows), Ok)?;
-                let target =
-                    after.iter().rev().try_fold(rows, |target, step| transform(graph, step, target))?;
-                write(graph, current, target).map(|()| Tensor { rows, ty: to, pitch_bytes: None })
+            let (made, to) = (to, after.last().map_or(to, |(_, step)| step.output));
+            let (is_last, input) = (steps.peek().is_none(), current);
+            let given = self.output.filter(|_| is_last);
+            let in_place = given.and_then(|output| output.quads_in_place(graph));
+            let is_stored = graph.scope(&name, |graph| {
+                let takes_lines = is_last && in_place.is_none() && matches!(action, Action::Lines(_));
+                let lines = if takes_lines { lines_for(graph, given, to)? } else { None };
+                let (target, finish);
+                if let Some(lines) = lines {
+                    let compose = |earlier, step| function(graph, made, earlier, step);
+                    (current, target, finish) = (lines, lines, after.iter().try_fold(None, compose)?);
+                } else {
+                    let rows = in_place
+                        .map_or_else(|| Tensor::transient(graph, "quads", to).map(|quads| quads.rows), Ok)?;
+                    current = Tensor { rows, ty: to, pitch_bytes: None };
+                    let rows =
+                        after.iter().rev().try_fold(rows, |rows, step| transform(graph, step, rows))?;
+                    (target, finish) = (Tensor { rows, ty: made, pitch_bytes: None }, None);
+                }
+                match action {
+                    Action::Kernel(write) => write(graph, input, target.rows)?,
+                    Action::Lines(write) => write(graph, input, target, finish)?,
+                    Action::Pointwise(..) => {}
+                }
+                Ok(lines.is_some() || in_place.is_some())
             })?;
-            if let (Some(output), Some(_)) = (self.output, given) {
+            if let Some(output) = given.filter(|_| is_stored) {
                 return Ok(output);
             }
         }
@@ -295,4 +319,46 @@ fn transform(graph: &mut Builder, (name, step): &(String, FilterStep), target: R
     let map = pointwise.map(graph, *from, step.output).label(name);
     let rows = with_quad_type!(from.quad_words()?, Quad => map.before::<Quad>(target).map(Rows::erase));
     rows.map_err(|error| pointwise.explain(error, *from, step.output))
+}
+
+/// The words that the last kernel of a chain stores, if they are better than quads: `given`, or a transient of type `ty`.
+fn lines_for(graph: &mut Builder, given: Option<Tensor>, ty: TensorType) -> Result<Option<Tensor>> {
+    let tensor = match given {
+        Some(given) => given,
+        None if ty.shape.width.is_multiple_of(4) => return Ok(None),
+        None => {
+            let words = graph.transient::<u32>("words", ty.size_bytes()?.div_ceil(4))?;
+            Tensor::new(graph, words, ty)?
+        }
+    };
+    let Some((words, _)) = tensor.memory() else { return Ok(None) };
+    graph.known_rows(words)?;
+    let is_packed = graph.single_view(words.id, 0..words.capacity()).is_some_and(|view| view.is_packed());
+    Ok((is_packed && graph.reach(words.id, 0) >= words.capacity()).then_some(tensor))
+}
+
+/// A pointwise step after the `earlier` ones, as a function of a quad of type `first`.
+fn function(
+    graph: &mut Builder,
+    first: TensorType,
+    earlier: Option<Function>,
+    (name, step): &(String, FilterStep),
+) -> Result<Option<Function>> {
+    let Action::Pointwise(pointwise, from) = &step.action else { return Ok(earlier) };
+    let mut map = pointwise.map(graph, *from, step.output).label(name);
+    if let Some(earlier) = earlier {
+        map = map
+            .entry("quad_map_later")
+            .define("HAS_EARLIER", true)
+            .define("FIRST_WORDS", first.quad_words()?);
+        map = map.bind("quad_earlier", earlier);
+    }
+    map.function().map(Some).map_err(|error| pointwise.explain(error, *from, step.output))
+}
+
+impl Tensor {
+    /// The words that hold it, and the bytes from one line to the next; or `None` if it is held as quads.
+    pub fn memory(self) -> Option<(Rows, u32)> {
+        self.pitch_bytes.map(|pitch| (self.rows, pitch))
+    }
 }

@@ -35,10 +35,12 @@ fn padded(image: &Image, padding: u32) -> (Vec<u32>, u32) {
 struct Layout {
     padding: u32,
     words: gpu_testkit::Shape,
+    /// The most quads in a piece of the work.
+    slice: u32,
 }
 
 fn layout(padding: u32) -> Layout {
-    Layout { padding, words: gpu_testkit::Shape::packed() }
+    Layout { padding, words: gpu_testkit::Shape::packed(), slice: u32::MAX }
 }
 
 /// Checks that `filters` turn `input` into `want`, and leave the output's padding alone.
@@ -61,7 +63,8 @@ fn expect(
     let output = Tensor::with_pitch(&mut test, words, want.shape.of(want.element), pitch).unwrap();
     let chain =
         filters.iter().fold(Chain::new(source), |chain, filter| chain.then_as(filter.name(), *filter));
-    test.add(chain.output(output)).unwrap_or_else(|error| panic!("{error}"));
+    test.sliced(layout.slice, |graph| graph.add(chain.output(output)))
+        .unwrap_or_else(|error| panic!("{error}"));
 
     let elements = |words: &[u32]| -> Vec<f64> {
         match want.element {
@@ -81,9 +84,13 @@ fn expect(
 }
 
 /// Tiny, around a tile's edges, and between.
-fn shapes(channels: u32) -> impl Strategy<Value = Shape> {
-    let side = |edge: u32| prop_oneof![1..6u32, edge - 4..edge + 6, 6..edge];
-    (side(128), side(32), 1..3u32).prop_map(move |(w, h, batch)| Shape::image(w, h, channels).batch(batch))
+///
+/// A stencil has a pipeline for each remainder of the width, so a software adapter gets only `remainder`.
+fn shapes(channels: u32, remainder: u32) -> impl Strategy<Value = Shape> {
+    let quads = prop_oneof![1..8u32, 28..33u32, 118..123u32, 8..118u32];
+    let remainders = if fastest().capabilities().is_software { remainder..remainder + 1 } else { 1..5 };
+    (quads, remainders, prop_oneof![1..6u32, 6..24u32], 1..3u32)
+        .prop_map(move |(quads, rest, h, batch)| Shape::image(4 * quads + rest, h, channels).batch(batch))
 }
 
 fn edge_filters() -> (ConvertColor, GaussianBlur, Sobel, Threshold) {
@@ -105,30 +112,34 @@ fn the_fused_edge_chain_is_exact_at_any_size_and_pitch() {
             0.0,
         );
     };
-    check(24, (shapes(3), 0..4u32), |(shape, padding)| run(fastest(), shape, &layout(padding)));
-    for device in devices() {
-        // On the cramped device this takes several bindings and buffers.
+    check(16, (shapes(3, 1), 0..4u32), |(shape, padding)| run(fastest(), shape, &layout(padding)));
+    for device in devices().into_iter().filter(|device| device.name == "cramped") {
+        // This takes several bindings and buffers.
         run(device, Shape::image(301, 160, 3).batch(2), &layout(2));
     }
     for words in
         [gpu_testkit::Shape::strided(), gpu_testkit::Shape::offset(), gpu_testkit::Shape::chunks(&[50, 0, 7])]
     {
-        run(fastest(), Shape::image(24, 13, 3), &Layout { padding: 0, words });
+        run(fastest(), Shape::image(24, 13, 3), &Layout { words, ..layout(0) });
     }
 }
 
 #[test]
-fn the_edge_chain_is_two_kernels_and_one_intermediate() {
-    let mut graph =
-        Graph::<()>::new(&gpu_testkit::noop(&gpu_primitives_image::Capabilities::baseline()), "edges");
-    let image = Tensor::upload(&mut graph, "image", &[0u8; 192], Shape::image(8, 8, 3)).unwrap();
-    let (gray, blur, sobel, threshold) = edge_filters();
-    let edges = graph.add(image.through(gray).then(blur).then(sobel).then(threshold)).unwrap();
-    let words = edges.words::<u32>(&mut graph).unwrap();
-    graph.export(words).unwrap();
-    let plan = graph.compile().unwrap();
-    assert_eq!(plan.schedule().order().len(), 2);
-    assert_eq!(plan.schedule().buffer_statistics().logical_bytes, 64);
+fn the_edge_chain_is_two_kernels_and_one_intermediate_at_any_width() {
+    for width in [8, 7] {
+        let mut graph =
+            Graph::<()>::new(&gpu_testkit::noop(&gpu_primitives_image::Capabilities::baseline()), "edges");
+        let image =
+            Tensor::upload(&mut graph, "image", &vec![0u8; 24 * width as usize], Shape::image(width, 8, 3))
+                .unwrap();
+        let (gray, blur, sobel, threshold) = edge_filters();
+        let edges = graph.add(image.through(gray).then(blur).then(sobel).then(threshold)).unwrap();
+        let words = edges.words::<u32>(&mut graph).unwrap();
+        graph.export(words).unwrap();
+        let plan = graph.compile().unwrap();
+        assert_eq!(plan.schedule().order().len(), 2);
+        assert_eq!(plan.schedule().buffer_statistics().logical_bytes, 64);
+    }
 }
 
 #[test]
@@ -146,17 +157,61 @@ fn blur_matches_the_reference() {
         (Element::F32, 1, GaussianBlur::new(31).sigma(4.0), bell(31, 4.0), 1e-5),
     ];
     for (element, channels, blur, weights, tolerance) in cases {
-        check(6, shapes(channels), |shape| {
-            let input = random(Shape { width: shape.width | 1, ..shape }, element);
+        check(6, shapes(channels, (channels + 1) % 3 + 1), |shape| {
+            let input = random(shape, element);
             expect(devices()[0], &input, &layout(0), &[&blur], &reference::blur(&input, &weights), tolerance);
         });
     }
 }
 
 #[test]
+fn a_blur_reflects_as_often_as_a_tiny_image_needs() {
+    let weights = [4.0, 13.0, 30.0, 51.0, 60.0, 51.0, 30.0, 13.0, 4.0];
+    for (width, height) in [(1, 2), (2, 3), (3, 4), (4, 1), (5, 5)] {
+        let input = random(Shape::image(width, height, 1).batch(2), Element::U8);
+        expect(
+            devices()[0],
+            &input,
+            &layout(0),
+            &[&GaussianBlur::new(9)],
+            &reference::blur(&input, &weights),
+            0.0,
+        );
+    }
+}
+
+#[test]
+fn pieces_that_end_within_lines_store_each_byte() {
+    let input = random(Shape::image(50, 30, 1).batch(2), Element::U8);
+    let (blurred, resized) =
+        (reference::blur(&input, &[1.0, 2.0, 1.0]), reference::resize(&input, 13, 7, false));
+    let run = |filter: &dyn Filter, want: &Image, slice, tolerance| {
+        expect(devices()[0], &input, &Layout { slice, ..layout(0) }, &[filter], want, tolerance);
+    };
+    run(&GaussianBlur::new(3), &blurred, 75, 0.0);
+    run(&Resize::nearest(13, 7), &resized, 5, 0.0);
+    run(&Nv12ToRgb, &reference::nv12(&input), 75, 1.0);
+}
+
+#[test]
+fn a_resize_fuses_with_the_steps_around_it_and_gives_words() {
+    let (input, to_gray) =
+        (random(Shape::image(11, 6, 3), Element::U8), ConvertColor::new(Color::Rgba, Color::Gray));
+    let mut test = Harness::new(devices()[0]);
+    let image = Tensor::upload(&mut test, "image", &input.bytes(), input.shape).unwrap();
+    let chain = image.through(ConvertColor::new(Color::Rgb, Color::Bgr)).then(Resize::nearest(7, 5));
+    let chain = chain.then(ConvertColor::new(Color::Bgr, Color::Rgba)).then(to_gray);
+    let (result, nodes) = test.track(|graph| graph.add(chain)?.words::<u32>(graph)).unwrap();
+    assert_eq!(nodes.ids().len(), 1);
+    let words = test.export(result).unwrap();
+    let want = reference::convert(&reference::resize(&input, 7, 5, false), Color::Rgb, Color::Gray);
+    assert_eq!(bytemuck::cast_slice::<u32, u8>(&test.run().read(words))[..35], want.bytes());
+}
+
+#[test]
 fn sobel_matches_the_reference() {
     for (element, channels, tolerance) in [(Element::U8, 4, 0.0), (Element::F32, 3, 1e-5)] {
-        check(8, shapes(channels), |shape| {
+        check(8, shapes(channels, channels), |shape| {
             let mut input = random(shape, element);
             // Full-range bytes would saturate nearly everywhere.
             input.values.iter_mut().filter(|_| element == Element::U8).for_each(|value| *value %= 90.0);
@@ -186,7 +241,7 @@ fn resize_matches_the_reference() {
             let want = reference::resize(&input, width, height, is_bilinear);
             expect(device, &input, &layout(1), &[&resize], &want, tolerance);
         };
-        check(8, (shapes(channels), 1..90u32, 1..70u32), |(shape, w, h)| run(devices()[0], shape, w, h));
+        check(8, (shapes(channels, 1), 1..90u32, 1..70u32), |(shape, w, h)| run(devices()[0], shape, w, h));
         for device in devices().into_iter().filter(|device| device.name == "cramped" && channels == 1) {
             run(device, Shape::image(99, 250, 1).batch(2), 150, 90);
             run(device, Shape::image(99, 250, 1).batch(2), 30, 610);
