@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use gpu_core_exec::{
     Builder, Capabilities, Dispatch, DispatchCommandBuffer, Error, Layout, Len, Overrides, Result, Rows,
-    Shader, Target, TextureInfo, Window, check_variants, core_graph, wgpu::TextureFormat,
+    Shader, Target, TextureInfo, Window, check_variants, core_graph,
+    wgpu::{self, TextureFormat},
 };
 
 use super::{dry_graph, each_row, plus};
@@ -229,4 +230,18 @@ fn handles_of_another_graph_are_refused_wherever_they_appear() {
         let is_foreign = matches!(outcome, Err(Error::Graph(core_graph::Error::ForeignHandle { .. })));
         assert!(is_foreign, "call {position} gave {outcome:?}");
     }
+}
+
+#[test]
+fn a_missing_usage_and_a_stray_template_tag_are_spelt_out() {
+    let mut graph = dry_graph::<()>();
+    let usage = wgpu::BufferUsages::VERTEX;
+    let descriptor = wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false };
+    let buffer = graph.context().device().create_buffer(&descriptor);
+    let x = graph.import::<u32>("x", &buffer).unwrap();
+    let stray = graph.map::<u32>("fn map(x: u32) -> u32 {{ return x; }}").bind("x", x).lazy();
+    assert!(stray.unwrap_err().to_string().contains("write `{ {` for two braces"));
+    graph.fill(x, 0).unwrap();
+    let refused = graph.compile().unwrap().submit(&()).unwrap_err();
+    assert_eq!(refused.to_string(), "cannot bind import `x`: the buffer lacks the usage STORAGE");
 }

@@ -73,7 +73,7 @@ mod profiles {
 
     #[test]
     fn a_version_1_profile_and_a_fresh_one_load_the_same_samples() {
-        for json in [VERSION_1, &sample().save()] {
+        for json in [VERSION_1, &sample().save(), &format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n"))] {
             let loaded = tuner(&[("replaced", 1, 1)]);
             loaded.load(json).unwrap_or_else(|error| panic!("{error}\n{}", sample().save()));
             assert_eq!(loaded.measurements(), sample().measurements());
