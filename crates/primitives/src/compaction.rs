@@ -159,13 +159,12 @@ pub(crate) fn compact(
     // Each was the best of several shapes on an H100, at 2^20 or at 2^27 rows.
     let (quads, round): (u32, u32) = match (is_ahead, preloads) {
         (true, _) if graph.capabilities().subgroup_sizes.is_none() => (4, 2),
-        (true, _) if earlier.is_some() => (if words == 1 { 6 } else { 4 }, 2),
+        (true, _) if earlier.is_some() => (if words == 1 { 8 } else { 4 }, 2),
         (true, true) => (6, 2),
         (true, false) if !graph.is_computed(flags)? => (8, 2),
         (false, true) if is_roomy => (4, 4),
         _ => (4, 2),
     };
-    let quads = graph.context().tuning("c.quads", quads);
     let mapped = mapping.map(|(_, rows)| graph.output("mapping", Some(rows), len)).transpose()?;
     let aligned: Vec<_> = [flags, values].into_iter().chain(earlier).chain(mapped.map(Rows::erase)).collect();
     let grid = graph.grid(len, 4 * THREADS * quads, max_look_back_groups(is_ahead), &aligned)?;

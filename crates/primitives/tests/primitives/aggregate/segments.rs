@@ -79,7 +79,7 @@ fn run_length_encode_follows_the_rules() {
 #[test]
 fn tiles_of_few_runs_and_of_many_follow_each_other_while_the_next_loads() {
     // The first two tiles have 1024 runs and 1025: the most whose keys wait in workgroup memory, and one more.
-    let run = |row: u32| if row == 7001 { 1 << 31 } else { row / [6, 6, 1, 500, 3, 40][row as usize / 6144] };
+    let run = |row: u32| if row == 8207 { 1 << 31 } else { row / [8, 8, 1, 500, 3][row as usize / 8192] };
     let host: Vec<_> = (0..36_001).map(|row| random_word(1, run(row))).collect();
     let mut test = Harness::new(&fastest().with_tuning("look_back.few_rows", 0));
     let keys = test.input(&host, &Shape::packed());
