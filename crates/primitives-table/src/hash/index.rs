@@ -10,6 +10,10 @@ use super::{
 /// The widest key.
 const MAX_KEY_BYTES: u64 = 64;
 
+/// A small table has this many times the room it needs, up to this many slots, so that few buckets are full.
+/// On an H100 that builds 2^16 keys and joins with 2^12 in a quarter less time. Larger ones would leave the cache.
+const SPARSE: [(u64, u64); 2] = [(4, 1 << 15), (2, 1 << 20)];
+
 /// Builds a [`HashTable`] from keys to `u32` values at each encoding. Of a repeated key, the lowest row's value wins.
 ///
 /// A key is any row of up to 64 bytes: a `u32`, a `u64`, or several columns [zipped](Builder::zip).
@@ -102,7 +106,9 @@ impl Limits {
             return Err(graph.invalid("max_probes", "is 0; allow at least one"));
         }
         let roomy = (2 * u64::from(rows)).next_power_of_two();
-        let capacity = self.capacity.map_or(roomy, u64::from);
+        let most_slots = 1 << (graph.capabilities().max_binding_bytes() / 4).ilog2();
+        let sparse = SPARSE.map(|(times, slots)| (times * roomy).min(slots).min(most_slots));
+        let capacity = self.capacity.map_or(sparse.into_iter().fold(roomy, u64::max), u64::from);
         // The table is never more than half full of keys that count, which keeps every search short.
         let slots = capacity.max(roomy.min(2 * capacity)).max(4);
         let advice = "give a smaller `capacity`, or request a larger `max_storage_buffer_binding_size`";

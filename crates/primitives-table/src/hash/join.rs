@@ -4,9 +4,6 @@ use gpu_primitives::{Builder, Compaction, Contributor, List, Param, Result, Row,
 
 use super::{HashIndexQuery, HashTable, Ids, Lookup, all_matches::all_matches, function, shared_len};
 
-/// The storage buffers that compacting pairs can need, with ids, values, a count and chunks.
-const MOST_BINDINGS: u32 = 10;
-
 /// A bounded list of (left id, right value) for the left keys that match a [`HashTable`], in left row order.
 ///
 /// A left row is paired with the first right row of its key, unless [`Self::all_matches`] is set.
@@ -180,14 +177,8 @@ fn first_matches<K>(
         }
     };
     let (left, right) = (ids.all(graph, found.len())?, table.values.at(graph, found)?);
-    let mut records = graph.zip(&[left, right, is_kept].map(Rows::erase))?;
-    let (mut pairs, mut is_kept) = (graph.zip(&[left, right].map(Rows::erase))?, is_kept);
-    let is_wide = ids.column().or(table.values.column()).is_some();
-    if is_wide && graph.capabilities().limits.max_storage_buffers_per_shader_stage < MOST_BINDINGS {
-        records = graph.store(records)?;
-        (pairs, is_kept) = (records, graph.field(records, 8)?);
-    }
-    let pairs = graph.field::<[u32; 2], _>(pairs, 0)?;
+    let pairs = graph.zip(&[left, right].map(Rows::erase))?;
+    let pairs = graph.cast::<[u32; 2], _>(pairs)?;
     Ok(graph.add(Compaction::new(pairs, is_kept).output(output))?.required)
 }
 

@@ -9,7 +9,7 @@ use super::{Ids, function, query::tally, shared_len};
 pub(super) const CROWDED_PROBES: u32 = 16;
 
 /// Searches of a table that stays in the cache are short, so fewer workgroups take more of them each.
-/// On an H100 that is 10% faster for few keys, and 3% slower for 2^24.
+/// On an H100 that is 4 to 10% faster for few keys, and 3% slower for 2^24.
 const CACHED_BUCKETS: u32 = 1 << 18;
 const CACHED_GROUPS: u32 = 4224;
 

@@ -114,7 +114,7 @@ fn float_statistics_are_exact_at_the_edges() {
     ];
     let keys: Vec<_> = (0..).zip(cases).flat_map(|(key, case)| vec![key; case.0.len()]).collect();
     let values: Vec<_> = cases.iter().flat_map(|case| case.0).copied().collect();
-    // The second takes windows, and the third the cache and several copies of the totals.
+    // The second takes windows, and the third the cache, copies of the totals and no sample.
     for (groups, many_rows) in [(cases.len() as u32, 0), (700, 0), (1100, u32::MAX)] {
         let mut test = Harness::new(&fastest().with_tuning("group.many_rows", many_rows));
         let (k, v) = (test.input(&keys, &Shape::offset()), test.input(&values, &Shape::offset()));

@@ -208,7 +208,7 @@ fn a_probe_limit_drops_rows_and_says_so() {
 fn patterned_keys_probe_no_further_than_random_ones() {
     for stride in [1, 256, 1 << 16, 0x9E37_79B9] {
         let keys: Vec<_> = (0..32_768u32).map(|row| row.wrapping_mul(stride)).collect();
-        let SelfJoin { index, overflow, .. } = self_join(&keys, |index| index);
+        let SelfJoin { index, overflow, .. } = self_join(&keys, |index| index.capacity(65_536));
         assert!(overflow == 0 && index.total_probes < index.distinct * 11 / 10, "{stride}: {index:?}");
     }
 }
