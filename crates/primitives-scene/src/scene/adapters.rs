@@ -5,7 +5,7 @@ use std::{hash::Hash, mem::offset_of};
 use gpu_primitives::{Context, wgpu::Buffer};
 use rustc_hash::FxHashSet;
 
-use super::{Scene, SceneError, SceneMutation, SceneRecord, SceneState};
+use super::{Scene, SceneError, SceneRecord, SceneState, table::RECORD_BYTES};
 
 /// Where a walk of a [`SceneHierarchy`] is.
 #[derive(Clone, Copy, Debug)]
@@ -102,7 +102,8 @@ pub struct ScenePartition {
 impl Scene {
     /// A mutable scene of a hierarchy's records in preorder, with room for `spare` more.
     ///
-    /// Each node is visited once, so cycles and shared nodes are safe, and the depth is unlimited.
+    /// Each node is visited once, so cycles and shared nodes are safe, and the depth is unlimited. The walk
+    /// stops with an error once the records pass what a buffer holds.
     ///
     /// ```
     /// # use gpu_primitives_scene::*;
@@ -129,25 +130,27 @@ impl Scene {
         R: FnMut(&N, Visit<N>) -> Option<SceneRecord>,
     {
         let mut pending: Vec<_> = roots.into_iter().rev().map(|root| (root, None, 0)).collect();
-        let (mut seen, mut insert) = (FxHashSet::default(), Vec::new());
-        while let Some((node, parent, depth)) = pending.pop() {
+        let (mut seen, mut records) = (FxHashSet::default(), Vec::new());
+        // One record more than a buffer holds is enough to be refused.
+        let most = context.device().limits().max_buffer_size / RECORD_BYTES;
+        while records.len() as u64 <= most
+            && let Some((node, parent, depth)) = pending.pop()
+        {
             let visit = Visit {
                 parent: parent.as_ref(),
                 depth,
                 number: seen.len() as u32,
-                next_record: insert.len() as u32,
+                next_record: records.len() as u32,
             };
             if seen.insert(node.clone()) {
-                insert.extend(record(&node, visit));
+                records.extend(record(&node, visit));
                 let first = pending.len();
                 pending
                     .extend(children(&node).into_iter().map(|child| (child, Some(node.clone()), depth + 1)));
                 pending[first..].reverse();
             }
         }
-        let capacity = u32::try_from(insert.len()).unwrap_or(u32::MAX).saturating_add(spare);
-        let mut scene = Self::new(context, capacity)?;
-        scene.mutate(&SceneMutation { insert, ..Default::default() }).map(|_| scene)
+        Self::holding(context, records, spare)
     }
 
     /// An immutable scene for each batch, which borrows its records and owns only its state. Nothing is copied.

@@ -92,6 +92,19 @@ pub(super) struct Slots {
 }
 
 impl Slots {
+    /// The slots of new `records`, which it checks as it would their insertion, but does not copy.
+    pub fn new(mut records: Vec<SceneRecord>) -> Result<Self, SceneError> {
+        let mut by_id = FxHashMap::with_capacity_and_hasher(records.len(), Default::default());
+        for (slot, record) in (0..).zip(&mut records) {
+            if by_id.insert(record.id, slot).is_some() {
+                return Err(SceneError::RepeatedId { id: record.id });
+            }
+            record.check()?;
+            record.flags |= SceneRecord::ACTIVE;
+        }
+        Ok(Self { records, by_id, holes: BTreeSet::new() })
+    }
+
     pub fn check(&self, mutation: &SceneMutation) -> Result<(), SceneError> {
         let mut seen = FxHashSet::default();
         seen.reserve(mutation.remove.len() + mutation.patch.len() + mutation.insert.len());

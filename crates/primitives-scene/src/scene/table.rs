@@ -1,6 +1,6 @@
 //! A scene's buffers.
 
-use bytemuck::bytes_of;
+use bytemuck::{bytes_of, cast_slice};
 use gpu_primitives::{
     Builder, Context, Layout,
     wgpu::{Buffer, BufferUsages},
@@ -106,6 +106,21 @@ impl Scene {
         Self::over(context, records, offset_bytes, capacity, state, state_buffer)
     }
 
+    /// A mutable scene of `records`, with room for `spare` more.
+    pub(super) fn holding(
+        context: &Context,
+        records: Vec<SceneRecord>,
+        spare: u32,
+    ) -> Result<Self, SceneError> {
+        let count = u32::try_from(records.len()).unwrap_or(u32::MAX);
+        let capacity = count.saturating_add(spare);
+        let buffer = context.zeroed::<SceneRecord>("scene records", capacity)?;
+        let (slots, state) =
+            (Slots::new(records)?, SceneState { count, active_count: count, ..Default::default() });
+        context.queue().write_buffer(&buffer, 0, cast_slice(&slots.records));
+        Ok(Self { slots: Some(slots), ..Self::over(context, buffer, 0, capacity, state, None)? })
+    }
+
     fn over(
         context: &Context,
         records: Buffer,
@@ -206,7 +221,7 @@ fn check_buffer(
 ) -> Result<Buffer, SceneError> {
     let missing = (usages | BufferUsages::STORAGE) - buffer.usage();
     let reason = if !missing.is_empty() {
-        format!("buffer lacks {missing:?}")
+        format!("buffer lacks {}", missing.iter_names().map(|(name, _)| name).collect::<Vec<_>>().join(" | "))
     } else if buffer.size() < size_bytes {
         format!("buffer has {} bytes, but needs {size_bytes}", buffer.size())
     } else {

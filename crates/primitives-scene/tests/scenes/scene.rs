@@ -144,6 +144,22 @@ fn a_hierarchy_is_walked_in_preorder_once_for_each_node_at_any_depth() {
 }
 
 #[test]
+fn a_hierarchy_with_bad_records_or_no_end_is_refused() {
+    let mut capabilities = Capabilities::baseline();
+    capabilities.limits.max_buffer_size = 1 << 20;
+    capabilities.limits.max_storage_buffer_binding_size = 1 << 20;
+    let context = gpu_testkit::noop(&capabilities);
+    let chain = |last: u32, id: fn(u32) -> u32| {
+        let children = |&node: &u32| (node < last).then(|| node + 1);
+        let record = |&node: &u32, _: Visit<u32>| Some(SceneRecord::new(id(node), [0.0; 3], [1.0; 3]));
+        Scene::from_hierarchy(&context, SceneHierarchy { roots: vec![0], children, record }, 0).unwrap_err()
+    };
+    assert_eq!(chain(5, |node| node % 4), SceneError::RepeatedId { id: 0 });
+    assert!(matches!(chain(5, |node| !node), SceneError::BadRecord { id: INVALID, .. }));
+    assert!(matches!(chain(u32::MAX, |node| node), SceneError::Device(Error::Limit { .. })));
+}
+
+#[test]
 fn batches_are_borrowed_and_keep_their_places() {
     let buffer = fastest().upload("records", &[5, 6, 7].map(record)).unwrap();
     let batch = |first: u64, count| SceneBatch {
