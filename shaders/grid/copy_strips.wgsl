@@ -4,11 +4,10 @@
 //           begins, however long or empty the strips are. An id then finds its strip among a batch
 //           of them in workgroup memory.
 {% from "lib/bisect.wgsl" import bisect %}
-{% set ITEMS = 4 %}
+{% set THREADS = 256 %}
+{% include "grid/copy_ids.wgsl" %}
 {{ table("starts", "u32") }}
 {{ table("first_slots", "u32") }}
-{{ table("ids", "u32") }}
-{{ list("output", "u32") }}
 {{ param("count", "u32") }}
 {{ tile(1) }}
 {{ uninitialized_workgroup_memory() }}
@@ -18,20 +17,9 @@ const LEAST_SHARE = 1024u;
 
 // The share's first strip and first id, and those of the next.
 var<workgroup> wg_ends: array<vec2u, 2>;
-var<workgroup> wg_starts: array<u32, 256>;
-// From an id's place in the output to its slot in the index.
-var<workgroup> wg_shifts: array<u32, 256>;
 
 fn start_of(strip: u32) -> u32 {
     return select(count(), min(load_starts(strip), count()), strip < len_starts());
-}
-
-fn slot_of(place: u32) -> u32 {
-    var strip = 0u;
-    {% for step in [128, 64, 32, 16, 8, 4, 2, 1] %}
-    strip = select(strip, strip | {{ step }}u, wg_starts[strip | {{ step }}u] <= place);
-    {% endfor %}
-    return place + wg_shifts[strip];
 }
 
 @compute @workgroup_size(256)
@@ -41,25 +29,17 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     for (var tile = group.x; tile < tile_count() && (first_row() + tile) * each < work; tile += group_count()) {
         if thread < 2u {
             let along = min((first_row() + tile + thread) * each, work);
-            let strip = strips_begun(1u, len_starts() + 1u, along) - 1u;
+            // Neither end of the work needs a search.
+            let last = select(len_starts(), 0u, along == 0u);
+            let strip = strips_begun(select(0u, last, along == work) + 1u, last + 1u, along) - 1u;
             wg_ends[thread] = vec2u(strip, min(along - strip, count()));
         }
         let ends = workgroupUniformLoad(&wg_ends);
         for (var batch = ends[0].x; batch <= ends[1].x; batch += 256u) {
             let start = start_of(batch + thread);
             let end = min(start_of(batch + 256u), ends[1].y);
-            wg_starts[thread] = start;
-            wg_shifts[thread] = load_first_slots(batch + thread) - start;
-            workgroupBarrier(); // the batch is stored
-            for (var place = max(wg_starts[0], ends[0].y) + thread; place < end; place += {{ 256 * ITEMS }}u) {
-                // Past the end it copies the last id again, which changes nothing.
-                {% for k in range(ITEMS) %}
-                let place{{ k }} = min(place + {{ 256 * k }}u, end - 1u);
-                let id{{ k }} = load_ids(slot_of(place{{ k }}));
-                {% endfor %}
-                {% for k in range(ITEMS) %}store_output(place{{ k }}, id{{ k }}); {% endfor %}
-            }
-            workgroupBarrier(); // it has been read
+            store_batch(thread, start, load_first_slots(batch + thread));
+            copy_chunks(thread, max(wg_starts[0], ends[0].y), CHUNK, end);
         }
     }
 }

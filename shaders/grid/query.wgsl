@@ -6,7 +6,7 @@
 {% set KIND = option("KIND", ["point", "box", "ball"]) %}
 {{ table("spans", "Span") }}
 {{ table("offsets", "u32") }}
-{{ table("ids", "u32") }}
+{{ param("id_count", "u32") }}
 
 struct Span { cells: CellSpan, centre: Point, radius: f32 }
 
@@ -39,9 +39,8 @@ fn gap_to_bin(centre: f32, radius: f32, lo: f32, hi: f32, bin: u32, n: u32) -> f
 }
 
 // A strip's first slot, and its number of slots.
-fn slots(task: vec2u, grid: SpatialGrid) -> vec2u {
-    let own = load_spans(task.x);
-    var start = strip_start(own.cells, task.y);
+fn strip_slots(own: Span, strip: u32, grid: SpatialGrid) -> vec2u {
+    var start = strip_start(own.cells, strip);
     var width = own.cells.size.x;
     {% if KIND == "ball" %}
     var room = 1.0 + 0x1p-18f;
@@ -55,7 +54,12 @@ fn slots(task: vec2u, grid: SpatialGrid) -> vec2u {
     width = select(0u, chord.y, room >= 0.0);
     {% endif %}
     let cell = cell_number(grid, start);
-    let end = min(load_offsets(cell + width), len_ids());
+    let end = min(load_offsets(cell + width), id_count());
     let first = min(load_offsets(cell), end);
     return vec2u(first, end - first);
+}
+
+// A task is a query, and one of its strips.
+fn slots(task: vec2u, grid: SpatialGrid) -> vec2u {
+    return strip_slots(load_spans(task.x), task.y, grid);
 }

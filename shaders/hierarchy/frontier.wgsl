@@ -9,9 +9,13 @@
 {% for way in range(WAYS) %}
 {{ table("ranges" ~ way, "vec2u") }}
 {% endfor %}
+{% if SMALL_NODES is defined and SMALL_NODES > 0 %}
+{% include "hierarchy/small_state.wgsl" %}
+{% else %}
 {{ atomics("hops") }}
 {{ atomics("counters") }}
 {{ table("queues", "u32") }}
+{% endif %}
 {{ param("depth", "u32") }}
 {{ uninitialized_workgroup_memory() }}
 
@@ -22,7 +26,7 @@ const PART_EDGES = {{ option("PART_EDGES", [1024]) }}u;
 const MOST_PARTS = 8192u;
 // A hub has more parts than this, so all threads help to write its entries, for up to MOST_HUBS at a time.
 const OWN_PARTS = 4u;
-const MOST_HUBS = 256u;
+const MOST_HUBS = {{ 32 if SMALL_NODES is defined and SMALL_NODES > 0 else 256 }}u;
 
 // Three hops take turns with a pair of counters each, for light and heavy entries. These come after them.
 const WHOLE_PARTS = 6u;

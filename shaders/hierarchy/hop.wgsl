@@ -1,8 +1,10 @@
 // Follows the edges of the frontier: `wide` for one hop, or `lone`, in one workgroup, for many.
+// With SMALL_NODES, `whole` is the entire search of a graph of at most so many.
 //
 // Progress: no workgroup waits. A node is queued once, by the workgroup whose `atomicMin` reached it.
 // Sharing:  a hop reads one frontier and its counters, fills the other, and zeroes the third counters.
 // CPU twin: reference::hops
+{% set SMALL_NODES = option("SMALL_NODES", [0, 1024]) %}
 {% include "hierarchy/frontier.wgsl" %}
 {% set WAYS = option("WAYS", [1, 2]) %}
 {% set BATCH = option("BATCH", [4]) %}
@@ -64,6 +66,27 @@ fn advance(hop: u32, group: u32, groups: u32, thread: u32) -> bool {
     return tiles > 0u;
 }
 
+{% if SMALL_NODES > 0 %}
+{{ table("starts", "u32") }}
+{{ table("found_hops", "u32") }}
+
+@compute @workgroup_size(THREADS)
+fn whole(@builtin(local_invocation_index) thread: u32) {
+    for (var node = thread; node < len_hops(); node += THREADS) { atomicStore(&wg_hops[node], UNREACHED); }
+    if thread <= HAS_OVERLAPS { store_counters(thread, 0u); }
+    clear_tallies(thread);
+    workgroupBarrier(); // the state is fresh
+    for (var first = 0u; first < len_starts(); first += {{ BATCH }}u * THREADS) {
+        {% for k in range(BATCH) %}let row{{ k }} = first + thread + {{ k }}u * THREADS; {% endfor %}
+        reach(array({% for k in range(BATCH) %}select(UNREACHED, load_starts(row{{ k }}), row{{ k }} < len_starts()), {% endfor %}), 0u, false, thread);
+    }
+    for (var hop = 0u; hop < min(end_hop(), depth()); hop++) {
+        workgroupBarrier(); // the frontier is whole
+        if !advance(hop, 0u, 1u, thread) { break; }
+    }
+    for (var node = thread; node < len_hops(); node += THREADS) { store_found_hops(node, load_hops(node)); }
+}
+{% else %}
 @compute @workgroup_size(THREADS)
 fn wide(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) thread: u32) {
     if first_hop() < min(end_hop(), depth()) { advance(first_hop(), group.x, groups.x, thread); }
@@ -77,3 +100,4 @@ fn lone(@builtin(local_invocation_index) thread: u32) {
         storageBarrier(); // the next frontier is whole
     }
 }
+{% endif %}

@@ -1,25 +1,18 @@
 // Lists the selected clusters of one level of a level-of-detail hierarchy, and marks the nodes of the next.
 //
-// Needs:    `marks` and `next_marks` zeroed before the first level.
-// Method:   the marks are tiers of bit sets, in each of which a bit stands for a word of the one below.
-//           A range of any length then takes two words in each. Words come in pairs: activated, blocked.
 // CPU twin: reference::select_detail
 {% set VALUE_WORDS = 1 %}
+{% set ITEMS = option("ITEMS", [3, 12]) %}
+{# The nodes in flight for each thread. On an H100, 2, 4 and 6 were slower, and so was prefetching all. #}
+{% set BATCH = 3 %}
 {% include "visibility/append.wgsl" %}
-{% include "lib/frustum.wgsl" %}
+{% include "visibility/detail_nodes.wgsl" %}
 {{ rows("nodes", "Node") }}
-{{ table("marks", "u32") }}
-{{ atomics("next_marks") }}
-{{ param("view", "View") }}
-// This level's first node, the next level's first and end, and the number of all nodes.
-{{ param("levels", "vec4u") }}
+// This level's first node, and the next level's first and end.
+{{ param("levels", "vec3u") }}
 
-struct Node { sphere: vec4f, error: f32, first_child: u32, children: u32, cluster: u32 }
-struct View { frustum: Frustum, camera: vec3f, scale: f32, threshold: f32 }
-
-// The words of active nodes that the tile touches, from `lowest_word` on.
+// The words of active nodes that the tile touches.
 var<workgroup> wg_active: array<u32, TILE_ROWS / 32u + 1u>;
-var<private> lowest_word: u32;
 
 fn marks_at(pair: u32) -> vec2u {
     return vec2u(load_marks(2u * pair), load_marks(2u * pair + 1u));
@@ -31,7 +24,7 @@ fn active_word(word: u32) -> u32 {
     var base = 0u;
     {% for tier in range(1, 7) %}
     {
-        let bits = levels().w >> {{ 5 * tier }}u;
+        let bits = all_nodes() >> {{ 5 * tier }}u;
         let bit = word >> {{ 5 * (tier - 1) }}u;
         base += bits + 1u;
         found |= ((marks_at(base + bit / 32u) >> vec2u(bit % 32u)) & vec2u(1u)) * select(0u, 0xFFFFFFFFu, bits > 0u);
@@ -40,54 +33,43 @@ fn active_word(word: u32) -> u32 {
     return found.x & ~found.y;
 }
 
-fn begin_tile(first: u32) {
-    lowest_word = (levels().x + first) / 32u;
-    if thread <= TILE_ROWS / 32u { wg_active[thread] = active_word(lowest_word + thread); }
+fn active_rows(first: u32) -> u32 {
+    let first_node = levels().x + first;
+    if thread <= TILE_ROWS / 32u { wg_active[thread] = active_word(first_node / 32u + thread); }
     workgroupBarrier(); // the tile's active nodes are known
-}
-
-fn mark(first: u32, end: u32, kind: u32) {
-    var range = vec2u(first, end);
-    var base = 0u;
-    for (var bits = levels().w; range.x < range.y; bits /= 32u) {
-        let ends = vec2u(range.x, range.y - 1u) / 32u;
-        let head = 0xFFFFFFFFu << (range.x % 32u);
-        let tail = 0xFFFFFFFFu >> (31u - (range.y - 1u) % 32u);
-        atomic_or_next_marks(2u * (base + ends.x) + kind, select(head, head & tail, ends.x == ends.y));
-        if ends.x != ends.y { atomic_or_next_marks(2u * (base + ends.y) + kind, tail); }
-        range = vec2u(ends.x + 1u, ends.y);
-        base += bits / 32u + 1u;
-    }
-}
-
-fn wants_refining(node: Node) -> bool {
-    let given = view();
-    let is_valid = is_sphere(node.sphere) & are_finite(vec4f(given.camera, 0.0))
-        & is_size(node.error) & is_size(given.scale) & is_size(given.threshold);
-    let gap = distance(given.camera, node.sphere.xyz) - node.sphere.w;
-    if !is_valid || gap <= 1e-6 { return true; }
-    let pixels = node.error * given.scale / gap;
-    return !is_finite_float(pixels) || pixels > given.threshold;
-}
-
-fn may_keep(row: u32) -> bool {
-    let bit = levels().x + row;
-    return ((wg_active[bit / 32u - lowest_word] >> (bit % 32u)) & 1u) != 0u;
+    let own = first_node % 32u + thread % THREADS;
+    return 0u{% for k in range(ITEMS) %} | (((wg_active[own / 32u + {{ k }}u * THREADS / 32u] >> (own % 32u)) & 1u) << {{ k }}u){% endfor %};
 }
 
 // All inactive nodes load the same one.
-fn fetch(row: u32) -> Node {
-    return load_nodes(select(first_row(), row, may_keep(row)));
+fn node_at(first: u32, k: u32, rows: u32) -> Node {
+    return load_nodes(select(first_row(), first + thread + k * THREADS, ((rows >> k) & 1u) != 0u));
 }
 
-fn choose(row: u32, node: Node) -> Choice {
-    var is_selected = may_keep(row) & sphere_in_frustum(node.sphere, view().frustum);
+fn is_selected(node: Node, is_active: bool, threshold: f32) -> bool {
+    var selects = is_active & sphere_in_frustum(node.sphere, view().frustum);
     {% if not option("IS_LAST_LEVEL", [false, true]) %}
-    let first = node.first_child;
-    if is_selected & (node.children > 0u) & (first >= levels().y) & (first <= levels().z) & (node.children <= levels().z - first) {
-        is_selected = !wants_refining(node);
-        mark(first, first + node.children, u32(is_selected));
+    if selects & has_children(node, levels().yz) {
+        selects = !wants_refining(node, threshold);
+        mark_children(node, selects);
     }
     {% endif %}
-    return Choice(is_selected, node.cluster);
+    return selects;
+}
+
+fn choose(first: u32, all_rows: u32) -> u32 {
+    let threshold = checked_threshold();
+    let rows = active_rows(first) & all_rows;
+    var selected = 0u;
+    {% for batch in range(ITEMS) | batch(BATCH) %}
+    {% for k in batch %}value{{ k }} = 0u; {% endfor %}
+    if (rows & {{ (2 ** (batch | length) - 1) * 2 ** batch[0] }}u) != 0u {
+        {% for k in batch %}let node{{ k }} = node_at(first, {{ k }}u, rows); {% endfor %}
+        {% for k in batch %}
+        value{{ k }} = node{{ k }}.cluster;
+        if is_selected(node{{ k }}, (rows & {{ 2 ** k }}u) != 0u, threshold) { selected |= {{ 2 ** k }}u; }
+        {% endfor %}
+    }
+    {% endfor %}
+    return selected;
 }

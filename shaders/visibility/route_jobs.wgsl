@@ -1,5 +1,5 @@
 // Groups jobs among fewer than RADIX chunks, in order. Each workgroup takes a span of tiles: `count` tallies
-// it by chunk, and after a scan of the tallies, `place_jobs` writes it.
+// it by chunk, and after a scan of the tallies, `place_jobs` writes it. `alone` does all three in one workgroup.
 //
 // Needs:    a route of INVALID for a job that does not exist.
 // CPU twin: reference::route
@@ -52,28 +52,22 @@ fn own_tally(group: u32) -> u32 {
     return thread * (len_tallies() / (len_chunk_ends() + 1u)) + first_group() + group;
 }
 
-@compute @workgroup_size(256)
-fn count(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start(256) }}
+// The span's jobs for the chunk that is the thread's number.
+fn tally(span: vec2u) -> u32 {
     if thread < RADIX { atomicStore(&wg_tallies[thread], 0u); }
     load_ends();
-    let span = span_of(group.x);
     for (var tile = span.x; tile < span.y; tile++) {
         let row = first_row() + tile * TILE_ROWS + thread;
         {% for k in range(ITEMS) %}let route{{ k }} = route_at(row + {{ 256 * k }}u); {% endfor %}
         {% for k in range(ITEMS) %}atomicAdd(&wg_tallies[chunk_of(route{{ k }})], 1u); {% endfor %}
     }
     workgroupBarrier(); // the span is counted
-    if thread <= len_chunk_ends() { store_tallies(own_tally(group.x), atomicLoad(&wg_tallies[thread])); }
+    return atomicLoad(&wg_tallies[thread % RADIX]);
 }
 
-@compute @workgroup_size(256)
-fn place_jobs(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
-    {{ threads.start(256) }}
-    start_forgetting(group);
-    load_ends();
-    var next_place = load_tallies(own_tally(group.x));
-    let span = span_of(group.x);
+// `first_place` is that of the chunk that is the thread's number.
+fn place_span(span: vec2u, first_place: u32) {
+    var next_place = first_place;
     for (var tile = span.x; tile < span.y; tile++) {
         let first = first_row() + tile * TILE_ROWS;
         {% set ROW = digits.stable_row(ITEMS ~ "u") %}
@@ -97,4 +91,28 @@ fn place_jobs(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
         {% endfor %}
         workgroupBarrier(); // it has been read
     }
+}
+
+@compute @workgroup_size(256)
+fn count(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
+    {{ threads.start(256) }}
+    let jobs = tally(span_of(group.x));
+    if thread <= len_chunk_ends() { store_tallies(own_tally(group.x), jobs); }
+}
+
+@compute @workgroup_size(256)
+fn place_jobs(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
+    {{ threads.start(256) }}
+    start_forgetting(group);
+    load_ends();
+    place_span(span_of(group.x), load_tallies(own_tally(group.x)));
+}
+
+@compute @workgroup_size(256)
+fn alone(@builtin(workgroup_id) group: vec3u, {{ threads.builtins() }}) {
+    {{ threads.start(256) }}
+    start_forgetting(group);
+    let first_place = scan_threads(tally(span_of(0u))).before;
+    store_tallies(thread, first_place);
+    place_span(span_of(0u), first_place);
 }

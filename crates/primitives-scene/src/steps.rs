@@ -1,11 +1,17 @@
 //! Steps that several operations share.
 
 use gpu_primitives::{
-    Binding, Builder, Kernel, Len, MAX_ROWS, Map, Param, Result, Row, Rows, Shader, Sort, look_back_kernel,
+    Binding, Builder, Kernel, Len, MAX_ROWS, Map, Param, Result, Row, Rows, Shader, Sort, loads_ahead,
+    look_back_kernel, max_look_back_groups,
 };
 
 /// Up to this many rows, [`append_kernel`] takes small tiles, so that they fill a large GPU.
 const FEW_APPENDED_ROWS: u32 = 1 << 18;
+
+/// The largest workgroup that the device allows, as a power of two up to `most`.
+pub(crate) fn widest_workgroup(graph: &Builder, most: u32) -> u32 {
+    1 << graph.capabilities().max_threads().min(most).ilog2()
+}
 
 /// Starts a map of the function `entry` of a bundled file.
 pub(crate) fn function<'a, T: Row>(graph: &'a mut Builder, file: &str, entry: &'a str) -> Map<'a, T> {
@@ -65,6 +71,22 @@ pub(crate) fn row_count(graph: &Builder, operand: &str, rows: u64) -> Result<u32
     graph.check_limit(operand, rows, MAX_ROWS.into(), "rows", "split the work").map(|()| rows as u32)
 }
 
+/// Transients of these lengths in one buffer, so that a kernel binds them as one.
+pub(crate) fn columns<const N: usize>(
+    graph: &mut Builder,
+    label: &str,
+    lens: [u32; N],
+) -> Result<[Rows<u32>; N]> {
+    let len = row_count(graph, label, lens.map(u64::from).iter().sum())?;
+    let whole = graph.transient(label, len)?;
+    let (mut parts, mut first) = ([whole; N], 0);
+    for (part, len) in parts.iter_mut().zip(lens) {
+        *part = graph.slice(whole, first..first + len)?;
+        first += len;
+    }
+    Ok(parts)
+}
+
 /// Clears `mask`, and writes 1 at each id that is flagged and fits it.
 pub(crate) fn mark(
     graph: &mut Builder,
@@ -84,19 +106,13 @@ pub(crate) fn append_kernel<'a>(
     len: Len,
     aligned: &[Rows],
 ) -> Result<Kernel<'a>> {
-    let is_few = len.capacity() <= graph.context().tuning("append.few_rows", FEW_APPENDED_ROWS);
-    let count_words = if is_few { 1 } else { 4 };
-    let grid = graph.grid(len, 256 * 3 * count_words, u32::MAX, aligned)?;
+    // Its rows are wider than a scan's, so loading ahead pays sooner.
+    let is_ahead = loads_ahead(graph, len.capacity().saturating_mul(2));
+    // On an H100, 9 rows a thread were level with 12, and 128 or 512 threads slower.
+    let items: u32 = if is_ahead || len.capacity() > FEW_APPENDED_ROWS { 12 } else { 3 };
+    let grid = graph.grid(len, 256 * items, max_look_back_groups(is_ahead), aligned)?;
     let kernel = look_back_kernel(graph, "append", Shader::bundled(&format!("{file}.wgsl")), &grid)?;
-    Ok(kernel.define("COUNT_WORDS", count_words))
-}
-
-/// Stores a map that searches.
-pub(crate) fn store_search<T: Row>(graph: &mut Builder, rows: Rows<T>) -> Result<Rows<T>> {
-    let output = graph.transient("found", rows)?;
-    let kernel = graph.kernel("search", Shader::bundled("visibility/store_singly.wgsl"));
-    kernel.define("WORDS", T::format().words()).bind("source", rows).bind("output", output).dispatch()?;
-    Ok(output)
+    Ok(kernel.define("ITEMS", items).define("LOADS_AHEAD", is_ahead))
 }
 
 /// The differences of neighbouring `offsets`, lazily.
@@ -118,8 +134,10 @@ impl Buckets {
     pub fn new(graph: &mut Builder, keys: Rows<u32>, values: Rows<u32>, buckets: u32) -> Result<Self> {
         let keys = word_map(graph, "capped").bind("value", keys).bind("most", buckets).lazy()?;
         let sorted = graph.add(Sort::pairs(keys, values).key_bits(buckets.max(1).ilog2() + 1))?;
-        let offsets = word_map(graph, "values_below").bind("values", sorted.keys).over(buckets + 1).lazy()?;
-        let offsets = store_search(graph, offsets)?;
+        let found = word_map(graph, "values_below").bind("values", sorted.keys).over(buckets + 1).lazy()?;
+        let offsets = graph.transient("offsets", buckets + 1)?;
+        let kernel = graph.kernel("search", Shader::bundled("visibility/store_singly.wgsl"));
+        kernel.bind("source", found).bind("output", offsets).dispatch()?;
         let total = graph.slice(offsets, buckets..)?.first();
         Ok(Self { values: sorted.values.with_count(total), offsets })
     }

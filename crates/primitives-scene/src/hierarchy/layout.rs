@@ -1,11 +1,11 @@
 //! Row positions in a collapsible list.
 
-use gpu_primitives::{Builder, Contributor, Param, Result, Rows, Scan, Window};
+use gpu_primitives::{Builder, Contributor, Param, Result, Rows, Scan, Shader, Window};
 
-use crate::steps::{delivered, function, given, row_count, store_search, word_map};
+use crate::steps::{delivered, function, given, row_count, word_map};
 
-/// Up to this many children, searching all parents is quicker than a dispatch that leaves marks.
-const UNMARKED_CHILDREN: u32 = 1 << 23;
+/// Up to this many children, `hierarchy/families.wgsl` takes small tiles, so that they fill a large GPU.
+const FEW_CHILDREN: u32 = 1 << 23;
 
 /// The heights of a [`HierarchyLayout`], in any unit. All are 1 by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,15 +92,15 @@ impl HierarchyLayout {
 
     /// What each 32 children need to know of their parents.
     fn family_bits(&self, graph: &mut Builder, offsets: Rows<u32>) -> Result<Rows<[u32; 2]>> {
-        let (children, mut marks) = (self.children.capacity(), None);
-        if children > graph.context().tuning("layout.unmarked_children", UNMARKED_CHILDREN) {
-            let map = function::<u32>(graph, "hierarchy/heights", "mark").over(children.div_ceil(1024) + 1);
-            let found = map.bind("parents", self.parents).bind("offsets", offsets).lazy()?;
-            marks = Some(store_search(graph, found)?);
-        }
-        let map = function(graph, "hierarchy/heights", "family_bits").over(children.div_ceil(32));
-        let bits = map.bind("parents", self.parents).bind("offsets", offsets).bind("marks", marks).lazy()?;
-        store_search(graph, bits)
+        let children = self.children.capacity();
+        let is_few = children <= graph.context().tuning("layout.few_children", FEW_CHILDREN);
+        let bits = graph.transient("family bits", children.div_ceil(32))?;
+        let kernel = graph.kernel("families", Shader::bundled("hierarchy/families.wgsl")).over(bits);
+        (kernel.define("WORDS", if is_few { 1u32 } else { 4 }).bind("parents", self.parents))
+            .bind("offsets", offsets)
+            .bind("bits", bits)
+            .dispatch()?;
+        Ok(bits)
     }
 }
 

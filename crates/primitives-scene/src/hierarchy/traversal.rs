@@ -2,7 +2,7 @@
 
 use gpu_primitives::{Binding, Builder, Contributor, INVALID, Kernel, Param, Result, Row, Rows, Shader};
 
-use crate::steps::{delivered, fixed_len, given, row_count, word_map};
+use crate::steps::{delivered, fixed_len, given, row_count, widest_workgroup, word_map};
 
 /// A node takes one more place in a queue for each so many edges.
 const PART_EDGES: u32 = 1024;
@@ -13,8 +13,11 @@ const MOST_GROUPS: u32 = 2112;
 /// The hops that get a dispatch each, which costs about 2 µs even with nothing to do.
 const WIDE_HOPS: u32 = 64;
 
-/// Up to this many nodes and edges, one workgroup takes every hop.
-const LONE_SIZE: u64 = 4096;
+/// Up to this many edges and start nodes, one workgroup searches a graph whose nodes fit its memory.
+const FEW_EDGES: u32 = 1 << 14;
+
+/// [`PART_EDGES`] for such a search: what a team follows at once.
+const SMALL_PART_EDGES: u32 = 128;
 
 /// Edges in compressed sparse rows: node `v` has `neighbours[offsets[v]..offsets[v + 1]]`.
 #[derive(Clone, Debug)]
@@ -89,8 +92,9 @@ pub enum Direction {
 
 /// Finds the nodes within some hops of the start nodes. Cycles, self-loops and repeats change nothing.
 ///
-/// Work follows the edges that are reached, and a node with many is shared out. Each of the first
-/// 64 hops takes a dispatch. Later ones run in a single workgroup, which suits long, thin graphs.
+/// Work follows the edges that are reached, and a node with many is shared out. A graph of up to 1,024
+/// nodes and 16,384 edges takes one dispatch. Otherwise each of the first 64 hops takes one, and later
+/// ones run in a single workgroup, which suits long, thin graphs.
 /// The neighbours, and eight bytes a node, must each fit a storage binding.
 ///
 /// ```
@@ -190,23 +194,17 @@ impl Contributor for GraphTraversal {
         graph.common_len(
             ["offsets", "reverse offsets"].into_iter().zip(tables.iter().map(|way| way.0.len())),
         )?;
-        let search = Search::new(graph, &tables[skipped..], Binding::or(self.depth, self.max_depth))?;
-        search.kernel(graph, "start", "hierarchy/start.wgsl").bind("starts", self.starts).dispatch()?;
-        search.run(graph, self.max_depth)?;
-        let mask = word_map(graph, "is_valid").bind("id", search.hops).lazy()?;
-        Ok(Reached {
-            mask: delivered(graph, mask, self.mask)?,
-            hops: delivered(graph, search.hops, self.hops)?,
-        })
+        let depth = Binding::or(self.depth, self.max_depth);
+        let hops = Search::new(graph, &tables[skipped..], depth)?.run(graph, self.starts, self.max_depth)?;
+        let mask = word_map(graph, "is_valid").bind("id", hops).lazy()?;
+        Ok(Reached { mask: delivered(graph, mask, self.mask)?, hops: delivered(graph, hops, self.hops)? })
     }
 }
 
-/// What `hierarchy/frontier.wgsl` binds.
+/// What every kernel of a search binds.
 struct Search<'a> {
     ways: &'a [(Rows<[u32; 2]>, Rows<u32>)],
     hops: Rows<u32>,
-    queues: Rows<u32>,
-    counters: Rows<u32>,
     edges: u32,
     depth: Binding,
 }
@@ -214,12 +212,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(graph: &mut Builder, ways: &'a [(Rows<[u32; 2]>, Rows<u32>)], depth: Binding) -> Result<Self> {
         let edges = row_count(graph, "neighbours", ways.iter().map(|way| u64::from(way.1.capacity())).sum())?;
-        let nodes = ways[0].0.capacity();
-        let places = row_count(graph, "offsets", 2 * (u64::from(nodes) + u64::from(edges / PART_EDGES)))?;
-        let (hops, counters) = (graph.transient("hops", nodes)?, graph.transient("counters", 8)?);
-        graph.fill(hops, INVALID)?;
-        graph.fill(counters, 0)?;
-        Ok(Self { ways, hops, queues: graph.transient("queues", places)?, counters, edges, depth })
+        Ok(Self { ways, hops: graph.transient("hops", ways[0].0.capacity())?, edges, depth })
     }
 
     fn kernel<'g>(&self, graph: &'g mut Builder, label: &'g str, file: &str) -> Kernel<'g> {
@@ -227,36 +220,65 @@ impl<'a> Search<'a> {
         for (way, name) in self.ways.iter().zip(["ranges0", "ranges1"]) {
             kernel = kernel.bind(name, way.0);
         }
-        (kernel.define("PART_EDGES", PART_EDGES).bind("depth", self.depth.clone()))
-            .bind("hops", self.hops)
-            .bind("queues", self.queues)
-            .bind("counters", self.counters)
+        kernel.bind("depth", self.depth.clone())
     }
 
-    fn run(&self, graph: &mut Builder, max_depth: u32) -> Result<()> {
-        let max_depth = max_depth.min(self.hops.capacity());
-        let size = u64::from(self.hops.capacity()) + u64::from(self.edges);
-        let wide_hops = if size <= LONE_SIZE { 0 } else { WIDE_HOPS };
+    /// Starts an entry point of `hierarchy/hop.wgsl` that stops before `end_hop`.
+    fn hops<'g>(&self, graph: &'g mut Builder, entry: &'g str, threads: u32, end_hop: u32) -> Kernel<'g> {
+        let mut kernel = self.kernel(graph, entry, "hierarchy/hop.wgsl").entry(entry);
+        for (way, name) in self.ways.iter().zip(["neighbours0", "neighbours1"]) {
+            kernel = kernel.bind(name, way.1);
+        }
+        kernel.define("THREADS", threads).bind("end_hop", end_hop)
+    }
+
+    /// Each node's hops.
+    fn run(&self, graph: &mut Builder, starts: Rows<u32>, max_depth: u32) -> Result<Rows<u32>> {
+        let (nodes, limits) = (self.hops.capacity(), &graph.capabilities().limits);
+        // A node takes three words, which leaves a quarter for the rest.
+        let small_nodes = limits.max_compute_workgroup_storage_size.min(48 << 10) / 16;
+        if nodes > small_nodes || self.edges.max(starts.capacity()) > FEW_EDGES {
+            return self.run_in_steps(graph, starts, max_depth.min(nodes)).map(|()| self.hops);
+        }
+        // The best of 256, 512 and 1024 on an H200.
+        let threads = widest_workgroup(graph, 512);
+        (self.hops(graph, "whole", threads, max_depth.min(nodes)).define("SMALL_NODES", small_nodes))
+            .define("PART_EDGES", SMALL_PART_EDGES)
+            .define("SPARE_PLACES", FEW_EDGES / SMALL_PART_EDGES)
+            .bind("nodes", nodes)
+            .bind("starts", starts)
+            .bind("found_hops", self.hops)
+            .workgroups(1, 1, 1)
+            .dispatch()?;
+        Ok(self.hops)
+    }
+
+    fn run_in_steps(&self, graph: &mut Builder, starts: Rows<u32>, max_depth: u32) -> Result<()> {
+        let (nodes, edges) = (u64::from(self.hops.capacity()), u64::from(self.edges));
+        let places = row_count(graph, "offsets", 2 * (nodes + u64::from(self.edges / PART_EDGES)))?;
+        let (queues, counters) = (graph.transient::<u32>("queues", places)?, graph.transient("counters", 8)?);
+        graph.fill(self.hops, INVALID)?;
+        graph.fill(counters, 0u32)?;
+        let dispatch = |kernel: Kernel| {
+            let kernel = kernel.define("PART_EDGES", PART_EDGES).bind("hops", self.hops);
+            kernel.bind("queues", queues).bind("counters", counters).dispatch()
+        };
+        dispatch(self.kernel(graph, "start", "hierarchy/start.wgsl").bind("starts", starts))?;
+
         let most_groups = graph.capabilities().limits.max_compute_workgroups_per_dimension.min(MOST_GROUPS);
-        let groups = size.div_ceil(1024).min(most_groups.into()) as u32;
+        let groups = (nodes + edges).div_ceil(1024).min(most_groups.into()) as u32;
         // No one dispatch runs for long, and yet there are few.
         let lone_hops = (max_depth / 256).max(1024);
         let mut first = 0;
         while first < max_depth {
-            let (entry, groups, threads, hops) = match first < wide_hops {
+            let (entry, groups, threads, hops) = match first < WIDE_HOPS {
                 true => ("wide", groups, 256, 1),
-                false => ("lone", 1, graph.capabilities().max_threads().min(1024), lone_hops),
+                false => ("lone", 1, widest_workgroup(graph, 1024), lone_hops),
             };
             let end = first.saturating_add(hops).min(max_depth);
-            let mut kernel = self.kernel(graph, entry, "hierarchy/hop.wgsl").entry(entry);
-            for (way, name) in self.ways.iter().zip(["neighbours0", "neighbours1"]) {
-                kernel = kernel.bind(name, way.1);
-            }
-            (kernel.define("THREADS", threads))
-                .bind("first_hop", first)
-                .bind("end_hop", end)
-                .workgroups(groups, 1, 1)
-                .dispatch()?;
+            dispatch(
+                self.hops(graph, entry, threads, end).bind("first_hop", first).workgroups(groups, 1, 1),
+            )?;
             first = end;
         }
         Ok(())

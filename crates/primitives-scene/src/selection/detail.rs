@@ -1,12 +1,15 @@
 //! A level-of-detail cut through a hierarchy of clusters.
 
 use bytemuck::{Pod, Zeroable};
-use gpu_primitives::{Builder, Contributor, List, Param, Result, Rows};
+use gpu_primitives::{Builder, Contributor, Kernel, List, Param, Result, Rows};
 
 use crate::{
     Frustum,
     steps::{Room, append_kernel, fixed_len, given, room_methods},
 };
+
+/// The first levels share a dispatch while their nodes fit the smallest tile of [`append_kernel`].
+const TOP_NODES: u32 = 768;
 
 /// A node of a [`VirtualGeometrySelection`]. For separate columns, [`Builder::zip`] and [`Builder::cast`] them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -46,7 +49,8 @@ pub struct DetailView {
 /// children, provided that it has some and all are in the next level. Otherwise it is selected, and
 /// blocks such children even if another parent activates them.
 ///
-/// Each level takes one dispatch. Only active nodes are read, and each costs the same with any number of children.
+/// The levels within the first 768 nodes take one dispatch, and each later level takes one. There only active
+/// nodes are read, and each costs the same with any number of children.
 ///
 /// ```
 /// # use gpu_primitives_scene::*;
@@ -107,33 +111,43 @@ impl Contributor for VirtualGeometrySelection {
         }
         graph.check_disjoint(&[self.nodes.erase(), self.view.row().erase()], &given([self.room.given()]))?;
 
-        // Levels take turns with two sets of marks, so that the set being read is bound read-only.
-        // Each set ends in the list's length so far, which saves two bindings.
-        let tiers = std::iter::successors(Some(len), |&bits| (bits >= 32).then_some(bits / 32));
-        let words = 2 * tiers.map(|bits| bits / 32 + 1).sum::<u32>();
-        let mut sets =
-            [graph.transient::<u32>("even marks", words + 1)?, graph.transient("odd marks", words + 1)?];
-        let both = graph.zip(&sets.map(Rows::erase)).and_then(|both| graph.cast(both))?;
-        graph.fill(both, [0u32; 2])?;
-        let (list, mut required) = (self.room.rows(graph)?, graph.slice(sets[0], words..)?);
-        for (level, ends) in offsets.windows(2).enumerate() {
-            let levels =
-                graph.literal([ends[0], ends[1], offsets.get(level + 2).copied().unwrap_or(len), len]);
-            let nodes = graph.slice(self.nodes, ends[0]..ends[1])?;
-            let (marks, next_marks) = (graph.slice(sets[0], ..words)?, graph.slice(sets[1], ..words)?);
-            let start = std::mem::replace(&mut required, graph.slice(sets[1], words..)?).first();
-            let kernel = append_kernel(graph, "visibility/detail", nodes.len(), &[nodes.erase()])?;
-            (kernel.define("IS_LAST_LEVEL", ends[1] == len).bind("nodes", nodes))
-                .bind("marks", marks)
-                .bind("next_marks", next_marks)
-                .bind("view", self.view)
-                .bind("levels", levels)
-                .bind("start", start)
-                .bind("output", list)
-                .bind("required", required)
-                .dispatch()?;
-            sets.reverse();
+        let (list, top_levels) =
+            (self.room.rows(graph)?, offsets.partition_point(|&end| end <= TOP_NODES) - 1);
+        let next_level = |level: usize| [1, 2].map(|k| offsets.get(level + k).copied().unwrap_or(len));
+        let mut marks = None;
+        if offsets[top_levels] < len {
+            let tiers = std::iter::successors(Some(len), |&bits| (bits >= 32).then_some(bits / 32));
+            let words = graph.transient("marks", 2 * tiers.map(|bits| bits / 32 + 1).sum::<u32>())?;
+            marks = Some(graph.fill(words, 0u32)?);
         }
-        List::new(graph, list, required.first(), None)
+        // Levels take turns with two counts of the list, so that the one being read is bound read-only.
+        let (mut counts, mut listed) =
+            ([graph.transient("even count", 1)?, graph.transient("odd count", 1)?], graph.literal(0));
+        let mut dispatch = |kernel: Kernel, nodes: Rows<DetailNode>| {
+            counts.reverse();
+            (kernel.bind("nodes", nodes).bind("all_nodes", len).bind("marks", marks).bind("view", self.view))
+                .bind("start", std::mem::replace(&mut listed, counts[0].first()))
+                .bind("output", list)
+                .bind("required", counts[0])
+                .dispatch()
+        };
+        if top_levels > 0 || len == 0 {
+            let nodes = graph.slice(self.nodes, ..offsets[top_levels])?;
+            let of_level = |level: usize| {
+                let [first, end] = next_level(level);
+                (offsets[level]..first).map(move |_| [level as u32, first, end])
+            };
+            let levels = graph.upload("levels", &(0..top_levels).flat_map(of_level).collect::<Vec<_>>())?;
+            let kernel = append_kernel(graph, "visibility/detail_top", nodes.len(), &[])?;
+            dispatch(kernel.bind("levels", levels).bind("level_count", top_levels as u32), nodes)?;
+        }
+        for (level, &first) in offsets[..offsets.len() - 1].iter().enumerate().skip(top_levels) {
+            let [end, next_end] = next_level(level);
+            let (levels, nodes) =
+                (graph.literal([first, end, next_end]), graph.slice(self.nodes, first..end)?);
+            let kernel = append_kernel(graph, "visibility/detail", nodes.len(), &[nodes.erase()])?;
+            dispatch(kernel.define("IS_LAST_LEVEL", end == len).bind("levels", levels), nodes)?;
+        }
+        List::new(graph, list, listed, None)
     }
 }

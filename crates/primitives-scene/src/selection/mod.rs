@@ -2,6 +2,7 @@
 
 mod detail;
 mod frustum;
+mod range_table;
 mod ranges;
 mod scatter;
 mod text;

@@ -1,13 +1,9 @@
 //! Compaction that reads only chosen ranges.
 
-use gpu_primitives::{
-    BitMask, Builder, Contributor, Expand, Format, Kernel, Layout, Len, List, Map, Param, Reduction, Result,
-    Row, Rows, Scan, Shader,
-};
+use gpu_primitives::{Builder, Contributor, Expand, List, Param, Reduction, Result, Rows};
 
-use crate::steps::{
-    Room, fixed_len, function, gaps, given, is_above, lookup, mark, room_methods, row_count, store_search,
-};
+use super::range_table::{Flags, Table};
+use crate::steps::{Room, gaps, given, room_methods, row_count};
 
 /// A table of disjoint ranges of rows, and the ids of those that are active.
 ///
@@ -26,6 +22,7 @@ pub struct Ranges {
 ///
 /// A range that reaches outside the flags adds nothing. The cost follows the active rows and the
 /// size of the table, so a coarse test of the ranges can spare most evaluations of lazy flags.
+/// Ranges that overlap may be cut short, which sets `overflow`.
 ///
 /// ```
 /// # use gpu_primitives_scene::*;
@@ -51,7 +48,7 @@ pub struct IndexedRangeCompaction {
     room: Room,
 }
 
-/// The outputs of an [`IndexedRangeCompaction`]. Only those that are read cost anything.
+/// The outputs of an [`IndexedRangeCompaction`]. All but the list are lazy.
 #[derive(Clone, Copy, Debug)]
 pub struct RangeRows {
     /// The selected row numbers.
@@ -83,7 +80,11 @@ impl Contributor for IndexedRangeCompaction {
     fn contribute(self, graph: &mut Builder) -> Result<RangeRows> {
         let table = Table::new(graph, self.ranges, &[self.flags.erase()], &given([self.room.given()]))?;
         let output = self.room.rows(graph)?;
-        table.compact(graph, self.flags, 0, output)
+        let flags = Flags { words: self.flags, are_bits: false, len: self.flags.len(), base: 0 };
+        let (rows, offsets) = table.compact(graph, 0..table.len(), flags, output)?;
+        let counts = gaps(graph, offsets)?;
+        let ranks = graph.add(Expand::new(counts, output.capacity()).lazy())?.ranks.with_count(rows.required);
+        Ok(RangeRows { rows, counts, offsets: graph.slice(offsets, ..table.len())?, ranks })
     }
 }
 
@@ -173,7 +174,7 @@ impl Contributor for PartitionedIndexedRangeCompaction {
         let (flags, outputs): (Vec<_>, Vec<_>) =
             self.partitions.iter().map(|part| (part.flags.erase(), part.output.erase())).unzip();
         let table = Table::new(graph, self.ranges, &flags, &outputs)?;
-        let (ranges, ends) = (table.firsts.capacity(), self.partitions.iter().map(|part| part.range_end));
+        let (ranges, ends) = (table.len(), self.partitions.iter().map(|part| part.range_end));
         if !ends.clone().is_sorted() || ends.clone().next_back().unwrap_or(0) != ranges {
             return Err(
                 graph.invalid("range_end", format!("must ascend to {ranges}, the length of the table"))
@@ -183,128 +184,29 @@ impl Contributor for PartitionedIndexedRangeCompaction {
         let (counts, offsets) = (graph.transient("counts", ranges)?, graph.transient("offsets", ranges)?);
         let partition_counts = graph.transient("partition counts", self.partitions.len() as u32)?;
         let (mut lists, mut first_row, mut first_range) = (Vec::new(), 0, 0);
-        for (number, Partition { mut flags, are_bits, output, range_end }) in (0..).zip(self.partitions) {
+        for (number, Partition { flags, are_bits, output, range_end }) in (0..).zip(self.partitions) {
+            let mut flags = Flags { words: flags, are_bits, len: output.len(), base: first_row };
             if are_bits {
-                flags = graph.add(BitMask::new(flags, output))?;
+                let (needed, bits) = (output.capacity().into(), 32 * u64::from(flags.words.capacity()));
+                graph.check_limit("words", needed, bits, "bits", "give more words or fewer rows")?;
+            } else {
+                graph.common_len([("output", output.len()), ("flags", flags.words.len())])?;
+                flags.len = flags.words.len();
             }
-            graph.common_len([("output", output.len()), ("flags", flags.len())])?;
             let own = first_range..range_end;
-            let mut part = |rows| graph.slice(rows, own.clone());
-            let table = Table {
-                firsts: part(table.firsts)?,
-                lengths: part(table.lengths)?,
-                is_active: part(table.is_active)?,
-            };
-            let targets = [part(counts)?, part(offsets)?, graph.slice(partition_counts, number..=number)?];
-            let kept = table.compact(graph, flags, first_row, output)?;
-            for (from, to) in [kept.counts, kept.offsets, kept.rows.count.row()].into_iter().zip(targets) {
+            let (list, own_offsets) = table.compact(graph, own.clone(), flags, output)?;
+            let parts = [
+                (gaps(graph, own_offsets)?, graph.slice(counts, own.clone())?),
+                (graph.slice(own_offsets, ..range_end - first_range)?, graph.slice(offsets, own)?),
+                (list.count.row(), graph.slice(partition_counts, number..=number)?),
+            ];
+            for (from, to) in parts {
                 graph.copy(from, to)?;
             }
-            lists.push(kept.rows);
+            lists.push(list);
             (first_row, first_range) = (first_row + output.capacity(), range_end);
         }
         let total = graph.add(Reduction::sum(partition_counts))?.value;
         Ok(PartitionedRangeRows { lists, counts, offsets, partition_counts, total })
-    }
-}
-
-/// Ranges, with a flag for each.
-#[derive(Clone, Copy)]
-struct Table {
-    firsts: Rows<u32>,
-    lengths: Rows<u32>,
-    is_active: Rows<u32>,
-}
-
-impl Table {
-    fn new(graph: &mut Builder, ranges: Ranges, flags: &[Rows], outputs: &[Rows]) -> Result<Self> {
-        let Ranges { firsts, lengths, active } = ranges;
-        let len = graph.common_len([("firsts", firsts.len()), ("lengths", lengths.len())])?;
-        let len = fixed_len(graph, "firsts", firsts.counted_like(len.unwrap_or(firsts.len())))?;
-        graph.check_disjoint(&[flags, &[firsts, lengths, active].map(Rows::erase)].concat(), outputs)?;
-        let is_active = graph.transient("is active", len)?;
-        mark(graph, active, 1u32, is_active)?;
-        Ok(Self { firsts, lengths, is_active })
-    }
-
-    /// `flags` are those of the rows from `base` on.
-    fn compact(
-        self,
-        graph: &mut Builder,
-        flags: Rows<u32>,
-        base: u32,
-        output: Rows<u32>,
-    ) -> Result<RangeRows> {
-        let (ranges, rows) = (self.firsts.capacity(), graph.count_of(flags)?);
-        let shape = UnitShape { words: if flags.capacity() / 64 >= ranges { 4 } else { 1 } };
-        // One row more than the table has, so that the scan of these ends with their total.
-        let unit_counts = (self.step::<u32>(graph, shape, "unit_count", base).over(ranges + 1))
-            .bind("is_active", self.is_active)
-            .bind("rows", rows)
-            .lazy()?;
-        let first_units = graph.add(Scan::sum(unit_counts))?;
-        let most_units = flags.capacity().min(ranges.saturating_add(flags.capacity() / (32 * shape.words)));
-        let units = (self.step::<[u32; 2]>(graph, shape, "unit", base).bind("first_units", first_units.rows))
-            .over(Len::counted(first_units.total, most_units))
-            .lazy()?;
-        let units = store_search(graph, units)?;
-
-        let word_count = row_count(graph, "firsts", u64::from(most_units) * u64::from(shape.words))?;
-        let bytes = 4 * u64::from(word_count);
-        let limit = graph.capabilities().max_binding_bytes();
-        graph.check_limit(
-            "firsts",
-            bytes,
-            limit,
-            "bytes of scratch in one binding",
-            "use more partitions",
-        )?;
-        let bits = graph.transient_of("bits", Format::opaque(4 * shape.words), units)?;
-        let words = graph.view::<u32, _>(bits.without_count(), Layout::new(word_count))?;
-        shape.kernel(graph, "pack", units).bind("flags", flags).bind("words", words).dispatch()?;
-        let flagged = shape.step::<u32>(graph, "flagged_count").bind("bits", bits).lazy()?;
-        let places = graph.add(Scan::sum(flagged))?;
-        (shape.kernel(graph, "list_rows", units).bind("bits", bits).bind("places", places.rows))
-            .bind("base", base)
-            .bind("output", output)
-            .dispatch()?;
-
-        // Only ranges that overlap can have more units than there is room for.
-        let (required, is_incomplete) = (places.total, is_above(graph, first_units.total, most_units)?);
-        let offsets = lookup(graph, places.rows, first_units.rows, required)?;
-        let counts = gaps(graph, offsets)?;
-        Ok(RangeRows {
-            rows: List::new(graph, output, required, Some(is_incomplete))?,
-            counts,
-            offsets: graph.slice(offsets, ..ranges)?,
-            ranks: graph.add(Expand::new(counts, output.capacity()))?.ranks.with_count(required),
-        })
-    }
-
-    fn step<'a, T: Row>(
-        self,
-        graph: &'a mut Builder,
-        shape: UnitShape,
-        entry: &'a str,
-        base: u32,
-    ) -> Map<'a, T> {
-        shape.step(graph, entry).bind("firsts", self.firsts).bind("lengths", self.lengths).bind("base", base)
-    }
-}
-
-/// Ranges are cut into units, whose flags take this many words of bits. Short ranges would leave long units empty.
-#[derive(Clone, Copy)]
-struct UnitShape {
-    words: u32,
-}
-
-impl UnitShape {
-    fn step<'a, T: Row>(self, graph: &'a mut Builder, entry: &'a str) -> Map<'a, T> {
-        function(graph, "visibility/ranges", entry).define("WORDS", self.words)
-    }
-
-    fn kernel<'a>(self, graph: &'a mut Builder, entry: &'a str, units: Rows<[u32; 2]>) -> Kernel<'a> {
-        let kernel = graph.kernel(entry, Shader::bundled("visibility/range_rows.wgsl")).entry(entry);
-        kernel.define("WORDS", self.words).bind("units", units).over(units)
     }
 }

@@ -13,6 +13,9 @@ const ITEMS: u32 = 8;
 /// With 528, an H100 took 20% longer.
 const MOST_SPANS: u32 = 2112;
 
+/// Up to this many jobs, one workgroup both counts and places them.
+const FEW_JOBS: u32 = 4096;
+
 /// A record for each source id, with some consecutive route words in it.
 #[derive(Clone, Copy, Debug)]
 pub struct Routes {
@@ -153,7 +156,8 @@ fn place_by_counting(
     output: Rows<u32>,
 ) -> Result<Buckets> {
     let chunks = ends.capacity();
-    let grid = graph.grid(routes, 256 * ITEMS, MOST_SPANS, &[routes.erase(), jobs.erase()])?;
+    let spans = if routes.capacity() <= FEW_JOBS { 1 } else { MOST_SPANS };
+    let grid = graph.grid(routes, 256 * ITEMS, spans, &[routes.erase(), jobs.erase()])?;
     let dispatch = |kernel: Kernel, entry: &str, tallies: Rows<u32>| {
         (kernel.entry(entry).grid(&grid).define("RADIX", if chunks < 32 { 32u32 } else { 128 }))
             .define("ITEMS", ITEMS)
@@ -166,12 +170,15 @@ fn place_by_counting(
     let tallies = row_count(graph, "sources", u64::from(chunks + 1) * u64::from(grid.groups()))?;
     let (shader, tallies) =
         (Shader::bundled("visibility/route_jobs.wgsl"), graph.transient("tallies", tallies)?);
-    dispatch(graph.kernel("count", &shader), "count", tallies)?;
-    let starts = graph.add(Scan::sum(tallies))?.rows;
-    dispatch(graph.kernel("place", shader).bind("jobs", jobs).bind("output", output), "place_jobs", starts)?;
+    let (mut entry, mut starts) = ("alone", tallies);
+    if grid.groups() > 1 {
+        dispatch(graph.kernel("count", &shader), "count", tallies)?;
+        (entry, starts) = ("place_jobs", graph.add(Scan::sum(tallies))?.rows);
+    }
+    dispatch(graph.kernel("place", shader).bind("jobs", jobs).bind("output", output), entry, starts)?;
     let numbers = graph.row_numbers(chunks + 1)?;
     let firsts = word_map(graph, "product").bind("a", numbers).bind("b", grid.groups()).lazy()?;
     let offsets = lookup(graph, starts, firsts, 0u32)?;
-    let total = graph.slice(offsets, chunks..)?.first();
+    let total = graph.slice(starts, chunks * grid.groups()..)?.first();
     Ok(Buckets { values: output.with_count(total), offsets })
 }

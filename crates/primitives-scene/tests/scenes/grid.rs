@@ -77,6 +77,10 @@ fn grid_queries_follow_the_rules() {
         let (centres, host_centres) = trial.column(point::<3>);
         let (radii, host_radii) = trial.column(|random| (random % 16) as f32 / 8.0 - 0.125);
         let (list, mask) = (trial.output(trial.list_capacity(20 * trial.capacity())), trial.output(150));
+        // Few queries take another way.
+        let few = trial.capacity().min(100);
+        let of_few = GridIndexQuery::balls(index, trial.slice(centres, ..few)?, trial.slice(radii, ..few)?);
+        let of_few = trial.add(of_few.capacity(200 * few))?;
         let found = trial.add(GridIndexQuery::balls(index, centres, radii).output(list).mask(mask))?;
 
         let of_ball = |(&centre, &radius)| {
@@ -88,6 +92,8 @@ fn grid_queries_follow_the_rules() {
         due.resize(trial.capacity() as usize, Vec::new());
         let all = due.concat();
         trial.expect(found.offsets, reference::offsets(lengths(&due)));
+        trial.expect(of_few.offsets, reference::offsets(lengths(&due[..few as usize])));
+        trial.expect(of_few.ids.rows, due[..few as usize].concat());
         trial.expect_in(mask, (0..150).map(|id| u32::from(all.contains(&id))).collect());
         expect_list(trial, found.ids, all);
         Ok(())

@@ -40,22 +40,25 @@ fn equal_families_need_no_offsets() {
 }
 
 #[test]
-fn marks_find_the_parents_of_families_of_any_size() {
-    // Most parents are childless, and some children come before the first or after the last.
-    let size = |parent| [0, 0, 0, 0, 0, 1, 2, 31, 33, 1500][random_word(1, parent) as usize % 10];
-    let families: Vec<_> = reference::offsets((0..300).map(size)).iter().map(|offset| offset + 40).collect();
+fn children_find_their_parents_in_families_of_any_size() {
+    // One run of parents is nearly all childless. Some children come before the first parent or after the last.
+    let size = |parent: u32| match parent {
+        500 => 70_000,
+        600..150_000 => u32::from(parent.is_multiple_of(90)) * (parent % 7),
+        _ => [0, 0, 0, 0, 0, 1, 2, 31, 33, 1500][random_word(1, parent) as usize % 10],
+    };
+    let families: Vec<_> =
+        reference::offsets((0..150_100).map(size)).iter().map(|offset| offset + 40).collect();
     let coins = |seed, len| (0..len).map(|row| random_word(seed, row) & 1).collect::<Vec<_>>();
-    let host = [coins(2, 300), coins(3, families[300] + 70), families];
-    let mut test = Harness::new(&fastest().with_tuning("layout.unmarked_children", 0));
-    let [parents, children, offsets] = host.each_ref().map(|rows| test.input(rows, &Shape::offset()));
-    let heights =
-        test.add(HierarchyLayout::with_offsets(parents, children, offsets).heights(HEIGHTS)).unwrap().heights;
-    let heights = test.export(heights).unwrap();
-    assert_same(
-        &test.run().read(heights),
-        &reference::heights(&host[0], &host[1], &host[2], HEIGHTS),
-        "heights",
-    );
+    let host = [coins(2, 150_100), coins(3, families[150_100] + 70), families];
+    let want = reference::heights(&host[0], &host[1], &host[2], HEIGHTS);
+    for few_children in [0, u32::MAX] {
+        let mut test = Harness::new(&fastest().with_tuning("layout.few_children", few_children));
+        let [parents, children, offsets] = host.each_ref().map(|rows| test.input(rows, &Shape::offset()));
+        let layout = HierarchyLayout::with_offsets(parents, children, offsets).heights(HEIGHTS);
+        let heights = test.add(layout).and_then(|laid_out| test.export(laid_out.heights)).unwrap();
+        assert_same(&test.run().read(heights), &want, few_children);
+    }
 }
 
 #[test]
@@ -161,8 +164,13 @@ fn traversal_follows_thousands_of_hops_and_hubs_through_chunks_and_backwards() {
 
 #[test]
 fn many_hubs_are_followed_but_not_ranges_that_overlap_them_all() {
-    // Every other node is a hub, whose last edge alone leads to the node after it.
-    let (hubs, edges) = (300, 4200);
+    follow_hubs(300, 4200);
+    // These fit one workgroup.
+    follow_hubs(20, 700);
+}
+
+/// Every other node is a hub, whose last edge alone leads to the node after it.
+fn follow_hubs(hubs: u32, edges: u32) {
     let apart: Vec<_> = (0..=2 * hubs).map(|node: u32| node.div_ceil(2) * edges).collect();
     let overlapping: Vec<_> = (0..).zip(&apart).map(|(node, &offset)| node % 2 * offset).collect();
     let neighbour = |edge: u32| if edge % edges == edges - 1 { edge / edges * 2 + 1 } else { INVALID };
@@ -175,7 +183,10 @@ fn many_hubs_are_followed_but_not_ranges_that_overlap_them_all() {
         test.export(hops).unwrap()
     });
     let run = test.run();
-    assert_eq!(results.map(|hops| run.read(hops)), [[0, 1].repeat(300), [0, INVALID].repeat(300)]);
+    assert_eq!(
+        results.map(|hops| run.read(hops)),
+        [[0, 1], [0, INVALID]].map(|pair| pair.repeat(hubs as usize))
+    );
 }
 
 #[test]

@@ -138,6 +138,41 @@ fn range_compaction_follows_the_rules() {
 }
 
 #[test]
+fn ranges_of_any_length_span_tiles_and_overlaps_are_reported() {
+    // In falling order, with gaps. The first ends in the flags' last, partial quad.
+    let (n, mut end, mut table) = (150_003u32, 150_003, Vec::new());
+    for (id, random) in (0..).zip(random_u32(1, 5000)) {
+        let length = if id % 2000 == 1 { 30_000 } else { [1, 0, 1, 2, 3, 4, 5, 40][random as usize % 8] };
+        table.push([end - length, length]);
+        end -= length + random / 8 % 3;
+    }
+    let host: Vec<_> = (0..n)
+        .zip(random_u32(2, n))
+        .map(|(row, random)| random % (1 + (n - row) / 9000) == 0)
+        .map(u32::from)
+        .collect();
+    let active: Vec<_> = (0..5000).rev().filter(|id| id % 9 != 5 && !(1024..2000).contains(id)).collect();
+    let due = reference::compact_ranges(&host, 0, &table, |id| active.contains(&id));
+    for few in [0, u32::MAX] {
+        let context = fastest().with_tuning("ranges.few_ids", few).with_tuning("look_back.few_rows", few);
+        let mut test = Harness::new(&context);
+        let [flags, active] = [&host, &active].map(|rows| test.input(rows, &Shape::packed()));
+        let [(rows, counts, overflow), (.., overlaps)] = [&table, &vec![[0, n]; 5000]].map(|table| {
+            let table = test.input(table, &Shape::packed());
+            let [firsts, lengths] = [0, 4].map(|at| test.field(table, at).unwrap());
+            let compaction = IndexedRangeCompaction::new(flags, Ranges { firsts, lengths, active });
+            let kept = test.add(compaction.capacity(2 * n)).unwrap();
+            let [rows, counts] = [kept.rows.rows, kept.counts].map(|rows| test.export(rows).unwrap());
+            (rows, counts, test.export_value(kept.rows.overflow))
+        });
+        let run = test.run();
+        assert_same(&run.read(rows), &due.concat(), few);
+        assert_same(&run.read(counts), &lengths(&due), few);
+        assert_eq!([run.value(overflow), run.value(overlaps)], [0, 1]);
+    }
+}
+
+#[test]
 fn partitioned_range_compaction_follows_the_rules() {
     table_rules().check(|trial| {
         let (n, split) = (trial.capacity(), trial.capacity() / 2);
@@ -171,7 +206,7 @@ fn partitioned_range_compaction_follows_the_rules() {
 
 #[test]
 fn chunked_scatter_follows_the_rules() {
-    table_rules().most_rows(1000).check(|trial| {
+    table_rules().most_rows(2100).check(|trial| {
         let (sources, host) = trial.column(|random| if random % 50 == 0 { random } else { random % 105 });
         // The last record lacks its final word, which is no route.
         let words: Vec<_> = trial.random(399).iter().map(|random| random % 1000).collect();
@@ -204,14 +239,15 @@ fn chunked_scatter_follows_the_rules() {
 fn jobs_keep_their_order_among_few_chunks_and_many() {
     let host_sources: Vec<_> = random_u32(1, 7000).iter().map(|random| random % 5100).collect();
     let host_words: Vec<_> = random_u32(2, 15_000).iter().map(|random| random % 1300).collect();
-    for chunks in [31, 32, 127, 128] {
-        let mut test = Harness::new(fastest());
-        let [sources, words] = [&host_sources, &host_words].map(|rows| test.input(rows, &Shape::offset()));
+    // One workgroup takes the shortest list.
+    for (chunks, len) in [(31, 7000), (32, 1300), (127, 7000), (128, 7000)] {
+        let (mut test, host_sources) = (Harness::new(fastest()), &host_sources[..len]);
+        let [sources, words] = [host_sources, &host_words].map(|rows| test.input(rows, &Shape::offset()));
         let ends: Vec<_> = (1..=chunks).map(|chunk| 10 * chunk).collect();
         let routes = Routes { words, stride_words: 3, first_word: 0, count: 3 };
         let grouped = test.add(ChunkedIndexedScatter::new(sources, routes, &ends)).unwrap();
         let [jobs, counts] = [grouped.jobs, grouped.counts].map(|rows| test.export(rows).unwrap());
-        let (run, due) = (test.run(), reference::route::<3>(&host_sources, host_words.as_chunks().0, &ends));
+        let (run, due) = (test.run(), reference::route::<3>(host_sources, host_words.as_chunks().0, &ends));
         assert_same(&run.read(counts), &lengths(&due), chunks);
         assert_same(&run.read(jobs), &due.concat(), chunks);
     }
@@ -227,7 +263,7 @@ fn a_level_of_many_tiles_sees_long_ranges_activated_and_blocked() {
         *root = DetailNode { first_child, child_count, error, ..*root };
     }
     let view = DetailView { frustum: CUBE, camera: [3.0; 3], pixel_scale: 1.0, pixel_threshold: 1.0 };
-    let mut test = Harness::new(&fastest().with_tuning("append.few_rows", 0));
+    let mut test = Harness::new(&fastest().with_tuning("look_back.few_rows", 1000));
     let (nodes, levels) = (test.input(&host, &Shape::packed()), [0, 3, 70_000]);
     let selection = VirtualGeometrySelection::new(nodes, &levels, test.literal(view));
     let cut = test.add(selection).unwrap().rows;
@@ -239,7 +275,7 @@ fn a_level_of_many_tiles_sees_long_ranges_activated_and_blocked() {
 fn virtual_geometry_follows_the_rules() {
     streaming_rules().check(|trial| {
         let n = trial.capacity();
-        let mut levels = vec![0, n.min(6), n.min(n / 10 + 6), n.min(n / 3 + 6), n];
+        let mut levels = [0, 6, 40, 300, n / 3 + 300, n].map(|first| first.min(n)).to_vec();
         levels.dedup();
         let node = |(row, random): (u32, &[u32])| {
             let next = levels.partition_point(|&first| first <= row);

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use gpu_primitives_scene::*;
 use gpu_testkit::bench::{Bench, Outcome};
 
-use super::{bare, bytes, coins, measure_stream, points, reference};
+use super::{bare, bytes, coins, measure_stream, part_size, points, reference};
 
 /// Counts each point in its cell, and writes its id among the cell's eight slots.
 const BARE_INDEX: &str = r#"
@@ -60,10 +60,10 @@ fn side_for(n: u32) -> Result<u32> {
 }
 
 pub fn binning(bench: &Bench, n: u32) -> Result<Outcome> {
-    let mut graph = bench.graph();
-    let (rows, host) = bench.input(&mut graph, "points", || points(1, n, 16))?;
-    let counts = graph.add(GridBinning::new(rows, grid(16)))?;
-    measure_stream(bench, graph, bytes(&host), counts, || sums(&host, 16, |_| 1))
+    let (mut graph, side) = (bench.graph(), part_size(bench, 16));
+    let (rows, host) = bench.input(&mut graph, "points", || points(1, n, side))?;
+    let counts = graph.add(GridBinning::new(rows, grid(side)))?;
+    measure_stream(bench, graph, bytes(&host), counts, || sums(&host, side, |_| 1))
 }
 
 pub fn aggregation(bench: &Bench, n: u32) -> Result<Outcome> {
@@ -102,14 +102,15 @@ pub fn query(bench: &Bench, n: u32, queries: u32) -> Result<Outcome> {
     let ids = bench.input(&mut graph, "ids", || cells.concat())?.0;
     let index = GridCells::new(&mut graph, grid(side), offsets, ids)?;
     let (centres, host) = bench.input(&mut graph, "centres", || points(5, queries, side))?;
-    let radii = graph.upload("radii", &vec![1.0; queries as usize])?;
+    let radius = part_size(bench, 1);
+    let (radii, width) = (graph.upload("radii", &vec![radius as f32; queries as usize])?, 2 * radius + 1);
     let found = graph.add(GridIndexQuery::balls(index, centres, radii).capacity(n.max(256 * queries)))?;
     let near = |&centre: &[f32; 3]| {
-        let around = (0..27).map(move |k| [k % 3, k / 3 % 3, k / 9]);
+        let around = (0..width.pow(3)).map(move |k| [k % width, k / width % width, k / width / width]);
         let around = around.filter_map(move |step| {
-            reference::cell_of([0, 1, 2].map(|k| centre[k] + step[k] as f32 - 1.0), [side; 3])
+            reference::cell_of([0, 1, 2].map(|k| centre[k] + step[k] as f32 - radius as f32), [side; 3])
         });
-        around.filter(move |&cell| reference::touches(cell, [side; 3], [centre; 2], 1.0))
+        around.filter(move |&cell| reference::touches(cell, [side; 3], [centre; 2], radius as f32))
     };
     let touched = bench.keep("touched", || host.iter().flat_map(near).collect::<Vec<_>>());
 

@@ -7,7 +7,7 @@ use gpu_testkit::{
     random_word,
 };
 
-use super::{bare, bytes, coins, measure_stream, reference};
+use super::{bare, bytes, coins, measure_stream, part_size, reference};
 
 /// Tests the far end of every edge, and claims it if it is new. `order` lists the nodes as a search meets them.
 const BARE_TRAVERSAL: &str = r#"
@@ -16,7 +16,7 @@ const BARE_TRAVERSAL: &str = r#"
         {% if option("IS_HUB", [false, true]) %}
         let next = load_neighbours(min(row, load_offsets(row)));
         {% else %}
-        let next = load_neighbours(load_offsets(load_order(row / 8u)) + row % 8u);
+        let next = load_neighbours(load_offsets(load_order(row / {{ DEGREE }}u)) + row % {{ DEGREE }}u);
         {% endif %}
         return vec2u(next, load_hops(next));
     }
@@ -36,15 +36,16 @@ const BARE_DOUBLING: &str =
 
 /// Sixteen children a parent, or if ragged that many on average.
 pub fn layout(bench: &Bench, n: u32, is_ragged: bool) -> Result<Outcome> {
-    let (mut graph, families) = (bench.graph(), n.div_ceil(16));
+    let (mut graph, size) = (bench.graph(), part_size(bench, 16));
+    let families = n.div_ceil(size);
     let (parents, host_parents) = bench.input(&mut graph, "parents", || coins(1, families))?;
-    let (children, host) = bench.input(&mut graph, "children", || coins(2, 16 * families))?;
-    let offset = |parent| 16 * parent + if is_ragged { random_word(3, parent) % 17 } else { 0 };
+    let (children, host) = bench.input(&mut graph, "children", || coins(2, size * families))?;
+    let offset = |parent| size * parent + if is_ragged { random_word(3, parent) % (size + 1) } else { 0 };
     let (offsets, host_offsets) =
         bench.input(&mut graph, "offsets", || (0..=families).map(offset).collect())?;
     let (layout, read) = match is_ragged {
         true => (HierarchyLayout::with_offsets(parents, children, offsets), bytes(&host_offsets)),
-        false => (HierarchyLayout::new(parents, children, 16), 0),
+        false => (HierarchyLayout::new(parents, children, size), 0),
     };
     let choices = RowHeights { expanded_child: 4, ..Default::default() };
     let laid_out = graph.add(layout.heights(choices))?;
@@ -58,7 +59,8 @@ pub fn layout(bench: &Bench, n: u32, is_ragged: bool) -> Result<Outcome> {
 pub fn traversal(bench: &Bench, n: u32, is_hub: bool) -> Result<Outcome> {
     ensure!(is_hub || n <= 1 << 23, "this case takes at most 2^23 nodes, since the CPU must search them too");
     let (mut graph, depth) = (bench.graph(), if is_hub { 2 } else { 12 });
-    let offset = |node: u32| if is_hub { node.min(1) * n } else { 8 * node };
+    let degree = part_size(bench, 8);
+    let offset = |node: u32| if is_hub { node.min(1) * n } else { degree * node };
     let (offsets, host_offsets) = bench.input(&mut graph, "offsets", || (0..=n).map(offset).collect())?;
     let neighbour = |edge| if is_hub { edge } else { random_word(1, edge) % n };
     let (neighbours, host) =
@@ -78,9 +80,12 @@ pub fn traversal(bench: &Bench, n: u32, is_hub: bool) -> Result<Outcome> {
     let (neighbours, hops) =
         (bench.input(&mut other, "neighbours", Vec::<u32>::new)?.0, other.transient("hops", n)?);
     other.fill(hops, INVALID)?;
-    let edges = if is_hub { n } else { 8 * order.capacity() };
-    let kernel =
-        bare::kernel(&mut other, BARE_TRAVERSAL).define("IS_HUB", is_hub).over(edges).bind("order", order);
+    let edges = if is_hub { n } else { degree * order.capacity() };
+    let kernel = bare::kernel(&mut other, BARE_TRAVERSAL)
+        .define("IS_HUB", is_hub)
+        .define("DEGREE", degree)
+        .over(edges)
+        .bind("order", order);
     kernel.bind("offsets", offsets).bind("neighbours", neighbours).bind("hops", hops).dispatch()?;
     other.export(hops)?;
     bench.bare(other)?;

@@ -1,4 +1,7 @@
 //! Grids, selection, hierarchies and scenes.
+//!
+//! `--tune case.percent=1` and `--tune case.size=5` change the data of many cases. Give one value
+//! a run, since inputs are kept.
 
 mod bare;
 mod draws;
@@ -31,7 +34,7 @@ pub(super) const CASES: &[Case] = &[
     Case { op: "range_compaction_partitioned", log2_sizes: &[27], run: selection::partitioned },
     Case { op: "chunked_scatter", log2_sizes: &[24], run: selection::scatter },
     Case { op: "text_selection", log2_sizes: &[26], run: selection::text },
-    Case { op: "virtual_geometry", log2_sizes: &[20, 25], run: selection::detail },
+    Case { op: "virtual_geometry", log2_sizes: &[20, 25, 26], run: selection::detail },
     Case { op: "hierarchy_layout", log2_sizes: &[26], run: |bench, n| hierarchy::layout(bench, n, false) },
     Case {
         op: "hierarchy_layout_ragged",
@@ -76,6 +79,21 @@ fn bytes<T>(rows: &[T]) -> u64 {
 
 fn coins(seed: u64, n: u32) -> Vec<u32> {
     (0..n).map(|row| random_word(seed, row) & 1).collect()
+}
+
+/// Flags of which `percent` in a hundred are set.
+fn chances(seed: u64, n: u32, percent: u32) -> Vec<u32> {
+    (0..n).map(|row| u32::from(random_word(seed, row) % 100 < percent)).collect()
+}
+
+/// The percentage of rows that a case keeps: `usual`, or the tuning constant `case.percent`.
+fn percent(bench: &Bench, usual: u32) -> u32 {
+    bench.gpu.tuning("case.percent", usual).min(100)
+}
+
+/// The size of a case's ranges, families or the like: `usual`, or the tuning constant `case.size`.
+fn part_size(bench: &Bench, usual: u32) -> u32 {
+    bench.gpu.tuning("case.size", usual).max(1)
 }
 
 /// Odd sixteenths within `side`: never on the edge of a unit cell, and exact in a distance.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use gpu_primitives_scene::*;
 use gpu_testkit::bench::{Bench, Outcome};
 
-use super::{bytes, measure_stream, reference};
+use super::{bytes, measure_stream, percent, reference};
 
 /// Covers the target with a pick for each block of pixels.
 const BLOCKS: &str = "
@@ -37,8 +37,13 @@ pub fn target(bench: &Bench, n: u32) -> Result<Outcome> {
 /// All of a square of about `n` pixels, three quarters of them covered. The picture is drawn beforehand.
 pub fn region(bench: &Bench, n: u32) -> Result<Outcome> {
     let (mut graph, side) = (bench.graph(), n.isqrt());
+    let blank = 100 - percent(bench, 75);
     let pixel = |at: u32| {
-        if (at / 8).is_multiple_of(4) { Pick::BACKGROUND } else { Pick { object: (at / 8) as i32, batch: 0 } }
+        if at / 8 % 100 * blank % 100 < blank {
+            Pick::BACKGROUND
+        } else {
+            Pick { object: (at / 8) as i32, batch: 0 }
+        }
     };
     let pixels = bench.keep("pixels", || (0..side * side).map(pixel).collect::<Vec<_>>());
     let mut target = graph.add(IndexPickingTarget::new(side, side))?;

@@ -239,6 +239,10 @@ fn grids_and_hierarchies_fit_default_limits() {
         let (offsets, ids, required) = (own.fixed(cells + 1), own.whole(), own.value());
         let index = GridCells::new(&mut own.graph, grid, offsets, ids).unwrap();
         own.add(|o| GridIndexQuery::balls(index, o.column(), o.column()).output(o.whole()).mask(o.whole()));
+        own.add(|o| {
+            let [low, high] = [(); 2].map(|()| o.fixed(9).with_count(o.count));
+            GridIndexQuery::boxes(index, low, high).max_strips(1000).output(o.whole()).mask(o.whole())
+        });
         let is_incomplete = own.value();
         let candidates = List::new(&mut own.graph, ids, required, Some(is_incomplete)).unwrap();
         own.add(|o| {
@@ -276,7 +280,10 @@ fn scene_selections_fit_default_limits() {
                 .records::<[u32; 2]>(o.column(), o.whole())
         });
         let ranges = Ranges { firsts: own.whole(), lengths: own.whole(), active: own.table() };
-        own.add(|o| IndexedRangeCompaction::new(o.table(), ranges).output(o.whole()));
+        let few = Ranges { active: own.fixed(100).with_count(own.value()), ..ranges };
+        for ranges in [ranges, few] {
+            own.add(|o| IndexedRangeCompaction::new(o.table(), ranges).output(o.whole()));
+        }
         own.add(|o| {
             let partitions = [
                 Partition::new(o.whole(), o.whole(), o.len / 2),
