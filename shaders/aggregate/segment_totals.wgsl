@@ -4,8 +4,8 @@
 // Needs:    `nodes` holds the levels end to end, each an eighth of the one below, rounded down.
 //           `values` are the rows from `first_value` on, of which `count` says how many there are.
 // Parts:    with IN_PARTS, the part of the values that holds a segment's start stores its total, and
-//           later parts, which set CONTINUES, add theirs.
-//           `near` is what `aggregate/segment_parts.wgsl` found for this one.
+//           later parts, which set CONTINUES, add theirs. `near` is what `aggregate/segment_parts.wgsl`
+//           found for this one.
 // Passes:   "all", or "short" and then "long". The former sets all bits of `has_long` if it leaves any.
 // CPU twin: reference::segment_totals
 {% set WORDS = option("WORDS", [1, 5]) %}

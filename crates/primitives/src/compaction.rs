@@ -158,8 +158,8 @@ pub(crate) fn compact(
     let is_roomy = graph.capabilities().limits.max_compute_workgroup_storage_size >= 32 << 10;
     // Each was the best of several shapes on an H100, at 2^20 or at 2^27 rows.
     let (quads, round): (u32, u32) = match (is_ahead, preloads) {
-        (true, _) if graph.capabilities().subgroup_sizes.is_none() => (4, 2),
         (true, _) if earlier.is_some() => (if words == 1 { 8 } else { 4 }, 2),
+        (true, _) if graph.capabilities().subgroup_sizes.is_none() => (4, 2),
         (true, true) => (6, 2),
         (true, false) if !graph.is_computed(flags)? => (8, 2),
         (false, true) if is_roomy => (4, 4),

@@ -138,9 +138,9 @@ fn single_pass(
 ) -> Result<()> {
     let words = items.rows.format().words();
     let is_ahead = words <= MAX_RUN_WORDS && loads_ahead(graph, items.rows.capacity());
-    // Each was the best of several shapes on an H100. Up to 2^24 single words, the larger tiles were 4 to 8% slower.
-    let is_large = is_ahead && (words > 1 || items.rows.capacity() > 1 << 24);
-    let (thread_words, tiles) = (if is_large { 44 } else { 20 }, if is_ahead { 2 } else { 1 });
+    // Each was the best of several shapes on an H100. Up to 2^24 words, the larger tiles were 2 to 8% slower.
+    let is_large = is_ahead && (words > 2 || items.rows.capacity() > (1 << 24) / words);
+    let (thread_words, tiles) = (if is_large { 44 } else { 24 }, if is_ahead { 2 } else { 1 });
     let tile = Tile::fitting(graph, words, 256, thread_words, tiles);
     let grid = graph.grid(items.rows, tile.rows(), max_look_back_groups(is_ahead), &[items.rows, output])?;
     let shader = Shader::bundled("scan/single_pass.wgsl");

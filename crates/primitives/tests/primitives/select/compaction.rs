@@ -65,6 +65,37 @@ fn loading_ahead_follows_counts_and_chunks_and_overflows_at_any_subgroup_width()
     }
 }
 
+#[test]
+fn a_look_back_that_fills_a_list_in_parts_does_not_repeat_its_tiles_for_each() {
+    // Each row is a tile, and lists its own number.
+    const NUMBER: &str = r#"{% import "lib/thread.wgsl" as threads %}
+        {% from "lib/workgroup_scan.wgsl" import workgroup_scan %}
+        {% set THREADS = 128 %} {% set FILLS_LIST = true %} {% set LOADS_AHEAD = true %}
+        {{ list("output", "u32") }} {{ atomics("stored") }} {{ tile(1) }} {{ threads.declare() }}
+        {% include "lib/forget.wgsl" %} {{ workgroup_scan("scan_threads", THREADS) }}
+        fn load_tile(tile: u32) -> u32 { workgroupBarrier(); return 1u; }
+        fn prepare_tile() {}
+        fn store_tile(tile: u32, before: u32) {
+            if thread == 0u { store_output(before, first_row() + tile); atomic_add_stored(0u, 1u); }
+        }
+        fn store_grand_total(total: u32) {}
+        fn start_value() -> u32 { return 0u; }
+        fn no_value() -> u32 { return 0u; }
+        fn join(a: u32, b: u32) -> u32 { return a + b; }
+        {% include "lib/look_back.wgsl" %}"#;
+    let mut test = Harness::new(fastest());
+    let pieces = test.input(&[0u32; 300], &Shape::chunks(&[130, 250]));
+    let output = test.output::<u32>(300, &Shape::chunks(&[100, 200]));
+    let stored = test.in_out(&[0u32], &Shape::packed());
+    let grid = test.grid(300, 1, 1, &[pieces.erase()]).unwrap();
+    let kernel = gpu_primitives::look_back_kernel(&mut test, "number", NUMBER, &grid).unwrap();
+    kernel.bind("output", output).bind("stored", stored).dispatch().unwrap();
+    let run = test.run();
+    assert_eq!(run.read(output), (0..300).collect::<Vec<_>>());
+    // At each of the two seams, the tile that crosses it and the one already loaded are stored twice.
+    assert_eq!(run.read(stored), [304]);
+}
+
 /// Each encoding's parameter holds the flags, as bits.
 #[test]
 fn overflow_is_reported_and_then_cleared() {
