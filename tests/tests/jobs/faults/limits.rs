@@ -209,7 +209,9 @@ fn field_operations_fit_default_limits() {
     fits(|own| {
         let size = [32, own.len / 32];
         own.add(|o| Fft2d::new(o.whole(), size).output(o.whole()));
-        own.add(|o| Fft1d::new(o.fixed(o.len - 1), o.len - 1).output(o.fixed(o.len - 1)));
+        // These have large prime factors. Longer ones bind no more, and their chirps take seconds to compute.
+        let len = own.len.min(1 << 17) - 3;
+        own.add(|o| Fft1d::new(o.fixed(len), len).output(o.fixed(len)));
         for strategy in [Strategy::Direct, Strategy::Fft] {
             own.add(|o| {
                 let convolution =
