@@ -60,7 +60,7 @@ impl Cyclic {
         }
         let outer = len as f64 / f64::from(MIDDLE_LEN.min(room(graph)));
         (len.saturating_mul(signals) <= most_values(graph))
-            .then(|| 18.5 + 2.0 * (outer / 64.0).log2().max(0.0))
+            .then(|| 21.5 + 2.0 * (outer / 64.0).log2().max(0.0))
     }
 
     /// The frequency at each place of a response.
