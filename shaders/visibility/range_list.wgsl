@@ -5,7 +5,6 @@
 {% import "lib/thread.wgsl" as threads %}
 {% set THREADS = 256 %}
 {% set LOADS_AHEAD = option("LOADS_AHEAD", [false, true]) %}
-{% set POLLS_EARLY = true %}
 {% set QUADS = option("QUADS", [4]) %}
 {% set ARE_BITS = option("ARE_BITS", [false, true]) %}
 {% set PAIRS = QUADS // 2 %}
