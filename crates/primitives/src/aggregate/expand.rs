@@ -58,6 +58,7 @@ impl Expand {
     }
 
     /// Leaves the entries [lazy](gpu_core_exec::Map::lazy), for one kernel to find as it needs them.
+    /// It replaces any [`Self::output`].
     pub fn lazy(self) -> Self {
         Self { output: None, is_lazy: true, ..self }
     }
