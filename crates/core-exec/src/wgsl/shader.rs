@@ -27,7 +27,7 @@ impl Shader {
         Self { files: vec![(name.clone(), text.into())], name }
     }
 
-    /// A file of the `gpu-shaders` crate, such as `scan/look_back.wgsl`.
+    /// A file of the `gpu-shaders` crate, such as `lib/look_back.wgsl`.
     pub fn bundled(name: &str) -> Self {
         Self { name: name.into(), files: Vec::new() }
     }

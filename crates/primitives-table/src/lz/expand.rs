@@ -23,7 +23,7 @@ type Segment = [u32; 8];
 pub(super) struct Expansion {
     pub input: Bytes,
     pub descriptors: Rows<u32>,
-    /// Whether those are the two-word spans of `table/lz_parse.wgsl`, and not [`LzDescriptor`](super::LzDescriptor)s.
+    /// Whether those are the two-word spans of `table/lz_cut.wgsl`, and not [`LzDescriptor`](super::LzDescriptor)s.
     pub has_short_spans: bool,
     pub jobs: Rows<LzJob>,
     pub largest_job_bytes: u32,
