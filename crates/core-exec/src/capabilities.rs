@@ -56,6 +56,11 @@ impl Capabilities {
         self.limits.max_compute_invocations_per_workgroup.min(self.limits.max_compute_workgroup_size_x)
     }
 
+    /// The largest one-dimensional workgroup whose size is a power of two, up to `most` invocations.
+    pub fn widest_workgroup(&self, most: u32) -> u32 {
+        1 << self.max_threads().min(most).max(1).ilog2()
+    }
+
     pub(crate) fn immediate_words(&self) -> usize {
         if self.features.contains(Features::IMMEDIATES) {
             (self.limits.max_immediate_size as usize / 4).min(MAX_IMMEDIATE_WORDS)

@@ -8,11 +8,6 @@ use gpu_primitives::{
 /// Up to this many rows, [`append_kernel`] takes small tiles, so that they fill a large GPU.
 const FEW_APPENDED_ROWS: u32 = 1 << 18;
 
-/// The largest workgroup that the device allows, as a power of two up to `most`.
-pub(crate) fn widest_workgroup(graph: &Builder, most: u32) -> u32 {
-    1 << graph.capabilities().max_threads().min(most).ilog2()
-}
-
 /// Starts a map of the function `entry` of a bundled file.
 pub(crate) fn function<'a, T: Row>(graph: &'a mut Builder, file: &str, entry: &'a str) -> Map<'a, T> {
     graph.map(Shader::bundled(&format!("{file}.wgsl"))).label(entry).entry(entry)

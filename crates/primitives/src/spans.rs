@@ -43,7 +43,7 @@ impl Tile {
                 .as_ref()
                 .map_or(threads * 9 / 8, |sizes| threads / sizes.start())
         };
-        let mut threads = threads.min(1 << graph.capabilities().max_threads().ilog2());
+        let mut threads = graph.capabilities().widest_workgroup(threads);
         while tiles * threads + for_scan(threads) > room {
             threads /= 2;
         }

@@ -5,7 +5,7 @@ use gpu_primitives::{
 };
 
 use super::{GridCells, Shapes, grid_function};
-use crate::steps::{Room, columns, given, is_above, lookup, mark, room_methods, row_count, widest_workgroup};
+use crate::steps::{Room, columns, given, is_above, lookup, mark, room_methods, row_count};
 
 /// At most this many workgroups copy the ids. On an H200, 1056 to 4224 were level, and 16,000 slower.
 const MOST_SHARES: u32 = 2112;
@@ -107,7 +107,7 @@ impl<const D: usize> GridIndexQuery<D> {
             columns(graph, "strips", [spans.capacity(), room, room, room, 1, 1])?;
         let placed = graph.zip(&[firsts, counts, starts].map(Rows::erase))?;
         let totals = graph.zip(&[due, total].map(Rows::erase))?;
-        let threads = widest_workgroup(graph, 1024);
+        let threads = graph.capabilities().widest_workgroup(1024);
         let shares = output.capacity().div_ceil(4 * threads).clamp(1, MOST_THREADS / threads);
         let kernel = graph.kernel("copy", Shader::bundled("grid/few_queries.wgsl")).over(shares);
         (kernel.define("D", D as u32).define("KIND", self.kind).define("THREADS", threads))

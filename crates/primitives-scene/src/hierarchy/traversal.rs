@@ -2,7 +2,7 @@
 
 use gpu_primitives::{Binding, Builder, Contributor, INVALID, Kernel, Param, Result, Row, Rows, Shader};
 
-use crate::steps::{delivered, fixed_len, given, row_count, widest_workgroup, word_map};
+use crate::steps::{delivered, fixed_len, given, row_count, word_map};
 
 /// A node takes one more place in a queue for each so many edges.
 const PART_EDGES: u32 = 1024;
@@ -241,7 +241,7 @@ impl<'a> Search<'a> {
             return self.run_in_steps(graph, starts, max_depth.min(nodes)).map(|()| self.hops);
         }
         // The best of 256, 512 and 1024 on an H200.
-        let threads = widest_workgroup(graph, 512);
+        let threads = graph.capabilities().widest_workgroup(512);
         (self.hops(graph, "whole", threads, max_depth.min(nodes)).define("SMALL_NODES", small_nodes))
             .define("PART_EDGES", SMALL_PART_EDGES)
             .define("SPARE_PLACES", FEW_EDGES / SMALL_PART_EDGES)
@@ -273,7 +273,7 @@ impl<'a> Search<'a> {
         while first < max_depth {
             let (entry, groups, threads, hops) = match first < WIDE_HOPS {
                 true => ("wide", groups, 256, 1),
-                false => ("lone", 1, widest_workgroup(graph, 1024), lone_hops),
+                false => ("lone", 1, graph.capabilities().widest_workgroup(1024), lone_hops),
             };
             let end = first.saturating_add(hops).min(max_depth);
             dispatch(

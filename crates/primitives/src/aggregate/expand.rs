@@ -85,7 +85,7 @@ impl Contributor for Expand {
         } else {
             let entries = graph.output("entries", self.output, self.capacity)?;
             // On an H100, 256 threads were 2% slower for 2^26 entries, and 1024 no quicker.
-            let threads: u32 = if graph.capabilities().max_threads() >= 512 { 512 } else { 256 };
+            let threads = graph.capabilities().widest_workgroup(512);
             let kernel = graph.kernel("entries", shader("expand_tiles")).over(len).define("THREADS", threads);
             kernel.bind("offsets", offsets).bind("entries", entries).dispatch()?;
             entries

@@ -270,7 +270,7 @@ fn count<T: Number>(
     let (threads, most_groups) = if guide.is_some() { (512, MAX_GROUPS / 2) } else { (1024, MAX_GROUPS) };
     // On an H100, 1024 cells were 4% slower, and 4096 were 3% slower on an H200.
     let cell_bits: u32 = if 2 * slots + 2048 < room { 11 } else { 10 };
-    let threads = 1 << graph.capabilities().max_threads().min(threads).ilog2();
+    let threads = graph.capabilities().widest_workgroup(threads);
     // Small workgroups need more loads in flight for each thread, unless they search.
     let items = if threads < 512 && guide.is_none() { 2 * ITEMS } else { ITEMS };
     let is_short = indices.capacity() <= LONE_ROWS && !is_cached;
